@@ -1,0 +1,16 @@
+ACLOCAL_AMFLAGS = -I m4
+
+# Each part adds to these.
+EXTRA_DIST = CHANGELOG.md README.md bootstrap
+CLEANFILES =
+EXTRA_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+TESTS =
+
+# For programs, which see only the public header. The library has flags of its own.
+AM_CPPFLAGS = -I$(top_srcdir)/include
+AM_CFLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra
+
+include lib/Makefile.inc
+include tests/Makefile.inc

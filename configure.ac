@@ -1,0 +1,40 @@
+AC_PREREQ([2.69])
+AC_INIT([splitkq], [0.1.0])
+AC_CONFIG_SRCDIR([include/sys/event.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_AWK
+AC_PROG_LN_S
+AM_PROG_AR
+LT_INIT
+PKG_INSTALLDIR
+
+AS_CASE([$host_os], [linux*], [], [AC_MSG_ERROR([splitkq is for Linux; the BSDs have kqueue already])])
+
+# Before glibc 2.34 these are in libraries of their own.
+splitkq_saved_LIBS=$LIBS
+LIBS=
+AC_SEARCH_LIBS([dlsym], [dl])
+AC_SEARCH_LIBS([pthread_testcancel], [pthread])
+AC_SUBST([LIBC_PARTS], [$LIBS])
+LIBS=$splitkq_saved_LIBS
+
+# Brings a library's own signal calls to splitkq when the program that loads it does not link us.
+AC_SUBST([WRAP_FLAGS], [-Wl,--wrap=sigaction,--wrap=signal,--wrap=__sysv_signal,--wrap=kill])
+
+AC_ARG_ENABLE([libkqueue-names],
+    [AS_HELP_STRING([--enable-libkqueue-names],
+        [also install libkqueue.pc, kqueue/sys/event.h and a -lkqueue link name])])
+AM_CONDITIONAL([LIBKQUEUE_NAMES], [test "x$enable_libkqueue_names" = xyes])
+
+SPLITKQ_TEST_DEPENDENCIES
+
+AC_CONFIG_FILES([Makefile lib/splitkq.pc])
+AC_OUTPUT

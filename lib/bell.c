@@ -1,0 +1,62 @@
+#include "bell.h"
+
+#include "lock.h"
+#include "set.h"
+#include "sys.h"
+
+#include <sys/eventfd.h>
+
+int skq_bell_open(struct queue *queue)
+{
+    return source_open(queue, SOURCE_BELL, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+}
+
+void skq_bell_strike(struct queue *queue)
+{
+    const uint64_t one = 1;
+    sys_write(source_fd(queue, SOURCE_BELL), &one, sizeof(one));
+}
+
+void skq_bell_heard(struct queue *queue)
+{
+    /* A level-triggered bell goes on ringing until it is hushed. */
+    queue->bell_rung = queue->bell_is_level;
+}
+
+void skq_bell_hush(struct queue *queue)
+{
+    uint64_t rings;
+
+    sys_read(source_fd(queue, SOURCE_BELL), &rings, sizeof(rings));
+    queue->bell_rung = false;
+    /* A signal handler may have just posted, and taken the bell for rung. */
+    if (queue_has_post(queue))
+        bell_ring(queue);
+}
+
+static bool set_trigger(struct queue *queue, int epoll, uint32_t events)
+{
+    int bell = source_fd(queue, SOURCE_BELL);
+    uint64_t token = source_token(SOURCE_BELL, 0);
+
+    /* The set has no entry under this number if the bell has been moved. */
+    return sys_epoll_ctl(epoll, EPOLL_CTL_MOD, bell, events, token) == 0 ||
+           sys_epoll_ctl(epoll, EPOLL_CTL_ADD, bell, events, token) == 0;
+}
+
+void skq_bell_make_level(struct queue *queue)
+{
+    if (queue->bell_is_level || !set_trigger(queue, set_fd(&queue->sets[SET_READ]), EPOLLIN))
+        return;
+    queue->sources[SOURCE_BELL].events = EPOLLIN;
+    queue->bell_is_level = true;
+    /* We may just have undone the jam of a close. */
+    if (queue_is_closed(queue))
+        skq_bell_jam(queue, set_fd(&queue->sets[SET_READ]));
+}
+
+void skq_bell_jam(struct queue *queue, int epoll)
+{
+    /* An eventfd is always writable. */
+    set_trigger(queue, epoll, EPOLLOUT);
+}

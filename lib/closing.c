@@ -1,0 +1,137 @@
+#include "closing.h"
+
+#include "number.h"
+#include "sys.h"
+
+#include <sys/resource.h>
+
+enum { RANGE_UNSHARE = 1 << 1 };
+
+/* Where only some calls reach us, slots go stale, and acting on them would do harm. */
+static bool should_act(void)
+{
+    return overrides_in_effect() && skq_process_owns_state();
+}
+
+static void forget(struct slot *slot, int fd)
+{
+    skq_ties_cut(&slot->ties, fd);
+    skq_number_unbind(slot);
+}
+
+bool skq_closing(struct slot *slot, int fd)
+{
+    int saved_errno = errno;
+
+    if (!should_act())
+        return true;
+    if (slot->private_fd != NULL)
+        return false;
+    forget(slot, fd);
+    errno = saved_errno;
+    return true;
+}
+
+/* By now the number may be another thread's, so only the kernel can say what is stale. */
+void skq_closed(struct slot *slot, int fd)
+{
+    int saved_errno = errno;
+
+    if (!should_act())
+        return;
+    skq_ties_doubt(&slot->ties);
+    skq_number_verify(slot, fd);
+    errno = saved_errno;
+}
+
+static int close_around_privates(int first, int last_known, unsigned int last, int flags)
+{
+    int start = first;
+
+    for (int fd = first; fd <= last_known; fd++) {
+        if (!skq_number_is_private(fd))
+            continue;
+        if (start < fd && sys_close_range((unsigned int)start, (unsigned int)fd - 1, flags) < 0)
+            return -1;
+        start = fd + 1;
+    }
+    return (unsigned int)start > last ? 0 : sys_close_range((unsigned int)start, last, flags);
+}
+
+int skq_close_range(unsigned int first, unsigned int last, int flags)
+{
+    int saved_errno = errno;
+    int highest = skq_highest_slot;
+
+    /* Any other flag either closes nothing or is refused. */
+    if ((flags & ~RANGE_UNSHARE) || first > last || highest < 0 || first > (unsigned int)highest ||
+        !should_act())
+        return sys_close_range(first, last, flags);
+
+    int last_known = last < (unsigned int)highest ? (int)last : highest;
+    for (int fd = (int)first; fd <= last_known; fd++) {
+        struct slot *slot = slot_in_use(fd);
+        if (slot != NULL)
+            forget(slot, fd);
+    }
+    errno = saved_errno;
+    int result = close_around_privates((int)first, last_known, last, flags);
+    for (int fd = (int)first; fd <= last_known; fd++) {
+        if (!skq_number_is_private(fd))
+            after_close(fd);
+    }
+    return result;
+}
+
+static bool is_within_limit(int fd)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) < 0 || (rlim_t)fd < limit.rlim_cur;
+}
+
+int skq_replacing(int from, int to)
+{
+    int saved_errno = errno;
+    int error = 0;
+    struct slot *slot = slot_in_use(to);
+
+    if (slot != NULL && from != to && should_act() && fd_is_open(from) && is_within_limit(to)) {
+        forget(slot, to);
+        if (slot->private_fd != NULL)
+            error = skq_private_evict(slot, to);
+    }
+    errno = saved_errno;
+    return error;
+}
+
+struct queue *skq_duplicating(int from)
+{
+    struct slot *slot = slot_find(from);
+
+    if (slot == NULL || slot->queue == NULL || !should_act())
+        return NULL;
+
+    struct queue *queue = slot_hold_queue(slot);
+    if (queue != NULL && !skq_number_reserve(queue)) {
+        queue_release(queue);
+        return NULL;
+    }
+    return queue;
+}
+
+int skq_duplicated(struct queue *queue, int copy)
+{
+    if (queue == NULL)
+        return copy;
+
+    int error = errno;
+    if (copy >= 0 && skq_number_bind(queue, copy) != 0) {
+        sys_close(copy);
+        copy = -1;
+        error = ENOMEM;
+    }
+    skq_number_drop(queue);
+    queue_release(queue);
+    errno = error;
+    return copy;
+}

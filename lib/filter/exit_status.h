@@ -1,0 +1,11 @@
+#ifndef SKQ_EXIT_STATUS_H
+#define SKQ_EXIT_STATUS_H
+
+#include "base.h"
+
+#include <sys/types.h>
+
+/* The wait status of a process that has exited, without reaping it; `unknown` if Linux hides it. */
+int skq_exit_status(int pidfd, pid_t pid, int unknown);
+
+#endif

@@ -1,0 +1,29 @@
+/* What kind of thing a pollable descriptor is. We find out at its first event, not at the add. */
+#ifndef SKQ_KIND_H
+#define SKQ_KIND_H
+
+#include "base.h"
+
+#include <sys/stat.h>
+
+enum kind {
+    KIND_UNKNOWN,
+    KIND_SOCKET,
+    KIND_PIPE,
+    KIND_FIFO,
+    KIND_TERMINAL,
+    KIND_EVENTFD,
+    KIND_KQUEUE,
+    KIND_FUSE_FILE, /* a regular file that epoll accepts, and calls ready for ever */
+    KIND_OTHER,
+};
+
+/* For a descriptor that is not a socket. KIND_UNKNOWN if the kernel would not say. */
+enum kind skq_kind_of(int fd);
+
+bool skq_is_anonymous_pipe(int fd);
+
+/* An eventfd's counter, left as it is; or `fallback` if /proc cannot be read. */
+uint64_t skq_eventfd_counter(int fd, uint64_t fallback);
+
+#endif

@@ -1,0 +1,57 @@
+/* Reading and writing the caller's lists, in the layouts of kevent() and of kevent64(). */
+#ifndef SKQ_FORMAT_H
+#define SKQ_FORMAT_H
+
+#include "change.h"
+
+#include <string.h>
+#include <sys/event.h>
+
+enum format { FORMAT_KEVENT, FORMAT_KEVENT64 };
+
+/* The fields that the two layouts and struct change spell and treat alike. */
+#define COPY_COMMON_FIELDS(to, from)                                                               \
+    do {                                                                                           \
+        (to)->filter = (from)->filter;                                                             \
+        (to)->flags = (from)->flags;                                                               \
+        (to)->fflags = (from)->fflags;                                                             \
+        (to)->data = (from)->data;                                                                 \
+        memcpy((to)->ext, (from)->ext,                                                             \
+               sizeof((to)->ext) < sizeof((from)->ext) ? sizeof((to)->ext) : sizeof((from)->ext)); \
+    } while (0)
+
+static ALWAYS_INLINE void format_read(enum format format, const void *list, int index,
+                                      struct change *change)
+{
+    if (format == FORMAT_KEVENT) {
+        const struct kevent *from = (const struct kevent *)list + index;
+        COPY_COMMON_FIELDS(change, from);
+        change->ident = from->ident;
+        change->udata = (uintptr_t)from->udata;
+    } else {
+        const struct kevent64_s *from = (const struct kevent64_s *)list + index;
+        COPY_COMMON_FIELDS(change, from);
+        change->ident = from->ident;
+        change->udata = from->udata;
+        change->ext[2] = 0;
+        change->ext[3] = 0;
+    }
+}
+
+static ALWAYS_INLINE void format_write(enum format format, void *list, int index,
+                                       const struct change *event)
+{
+    if (format == FORMAT_KEVENT) {
+        struct kevent *to = (struct kevent *)list + index;
+        COPY_COMMON_FIELDS(to, event);
+        to->ident = (uintptr_t)event->ident;
+        to->udata = (void *)(uintptr_t)event->udata; // NOLINT(performance-no-int-to-ptr)
+    } else {
+        struct kevent64_s *to = (struct kevent64_s *)list + index;
+        COPY_COMMON_FIELDS(to, event);
+        to->ident = event->ident;
+        to->udata = event->udata;
+    }
+}
+
+#endif

@@ -1,0 +1,172 @@
+#include "number.h"
+
+#include "pool.h"
+#include "procfs.h"
+#include "set.h"
+#include "sys.h"
+
+enum { RECLAIM_CHECKS = 16 };
+
+bool skq_number_reserve(struct queue *queue)
+{
+    int numbers = queue->numbers;
+
+    do {
+        if (numbers == 0)
+            return false;
+    } while (!atomic_compare_exchange_weak(&queue->numbers, &numbers, numbers + 1));
+    return true;
+}
+
+void skq_number_drop(struct queue *queue)
+{
+    if (atomic_fetch_sub(&queue->numbers, 1) == 1)
+        skq_queue_close(queue);
+}
+
+int skq_number_bind(struct queue *queue, int fd)
+{
+    struct slot *slot = skq_slot_make(fd);
+    struct queue *none = NULL;
+
+    if (slot == NULL)
+        return ENOMEM;
+    if (!overrides_in_effect())
+        slot->queue = queue;
+    else if (skq_number_reserve(queue) &&
+             !atomic_compare_exchange_strong(&slot->queue, &none, queue))
+        skq_number_drop(queue);
+    return 0;
+}
+
+static void unbind_held(struct slot *slot, struct queue *queue)
+{
+    struct queue *expected = queue;
+
+    if (!atomic_compare_exchange_strong(&slot->queue, &expected, NULL))
+        return;
+    if (overrides_in_effect())
+        skq_number_drop(queue);
+    else
+        skq_number_check_open(queue);
+}
+
+void skq_number_unbind(struct slot *slot)
+{
+    struct queue *queue = slot_hold_queue(slot);
+
+    if (queue == NULL)
+        return;
+    unbind_held(slot, queue);
+    queue_release(queue);
+}
+
+/* The slot's queue, held, if the kernel agrees. If not, the slot is put right. */
+static struct queue *hold_verified(struct slot *slot, int fd)
+{
+    struct queue *queue = slot_hold_queue(slot);
+
+    if (queue == NULL || skq_set_probe_root(queue, fd) == 0)
+        return queue;
+    unbind_held(slot, queue);
+    queue_release(queue);
+    return NULL;
+}
+
+void skq_number_verify(struct slot *slot, int fd)
+{
+    struct queue *queue = hold_verified(slot, fd);
+    if (queue != NULL)
+        queue_release(queue);
+}
+
+/* This also finds a dup that was made unseen. */
+struct queue *skq_number_search(int fd)
+{
+    struct queue *queue = hold_verified(slot_find(fd), fd);
+    if (queue != NULL)
+        return queue;
+
+    for (queue = skq_pool_hold_first(); queue != NULL; queue = pool_hold_next(queue)) {
+        int error = skq_set_probe_root(queue, fd);
+        if (error == 0) {
+            skq_number_bind(queue, fd);
+            return queue;
+        }
+        if (error != ENOENT && !fd_is_open(fd)) {
+            queue_release(queue);
+            break;
+        }
+    }
+    return NULL;
+}
+
+bool skq_number_is_kqueue(int fd)
+{
+    struct queue *queue = number_hold_queue(fd);
+
+    if (queue != NULL)
+        queue_release(queue);
+    return queue != NULL;
+}
+
+struct slot *skq_number_opened(int fd)
+{
+    struct slot *slot = skq_slot_make(fd);
+
+    if (slot == NULL || slot_in_use(fd) == NULL)
+        return slot;
+    if (slot->private_fd != NULL)
+        skq_private_disown(slot);
+    skq_ties_cut(&slot->ties, -1);
+    skq_number_unbind(slot);
+    slot->queue = NULL;
+    return slot;
+}
+
+void skq_number_check_open(struct queue *queue)
+{
+    uint64_t table_size;
+
+    if (skq_set_probe_root(queue, queue->root) == 0)
+        return;
+    if (skq_procfs_field("/proc/thread-self/status", "FDSize:", 10, &table_size) != 0)
+        return;
+    for (int fd = 0; (uint64_t)fd < table_size; fd++) {
+        struct slot *slot = slot_find(fd);
+        if ((slot == NULL || slot->private_fd == NULL) && skq_set_probe_root(queue, fd) == 0) {
+            queue->root = fd;
+            skq_number_bind(queue, fd);
+            return;
+        }
+    }
+    skq_queue_close(queue);
+}
+
+/* A few at a time, so that the cost of kqueue() does not grow with their number. */
+void skq_numbers_reclaim(void)
+{
+    static _Atomic(struct queue *) resume_at;
+    struct queue *queue = skq_pool_hold_from(resume_at);
+
+    if (queue == NULL)
+        queue = skq_pool_hold_first();
+    for (int checks = 0; queue != NULL && checks < RECLAIM_CHECKS; checks++) {
+        skq_number_check_open(queue);
+        queue = pool_hold_next(queue);
+    }
+    resume_at = queue;
+    if (queue != NULL)
+        queue_release(queue);
+}
+
+void skq_numbers_close_inherited(void)
+{
+    for (int fd = 0; fd <= skq_highest_slot; fd++) {
+        struct slot *slot = slot_in_use(fd);
+        struct queue *queue = slot == NULL ? NULL : atomic_exchange(&slot->queue, NULL);
+
+        if (queue != NULL && !queue_is_closed(queue) && skq_set_probe_root(queue, fd) == 0)
+            sys_close(fd);
+    }
+}

@@ -1,0 +1,70 @@
+#include "scan.h"
+
+#include "lock.h"
+
+/* The ready list follows the read set, whose private sources fill it. */
+enum { TURN_READ, TURN_READY, TURN_WRITE, TURNS };
+
+static ALWAYS_INLINE void take_ready_turn(struct queue *queue, struct scan *scan)
+{
+    queue_catch_up(queue);
+    if (!list_empty(&queue->ready))
+        skq_harvest_ready(queue, scan);
+}
+
+void skq_scan(struct queue *queue, struct scan *scan, unsigned int look, struct batch *slept)
+{
+    unsigned int turn = slept != NULL ? TURN_READ : queue->first_turn;
+
+    scan->id = ++queue->serial;
+    scan->edges_taken = false;
+    list_init(&scan->next);
+    queue_forget_time(queue);
+    if (UNLIKELY(alarms_need_arming(&queue->alarms)))
+        skq_alarms_expire(queue);
+    if (UNLIKELY(!list_empty(&queue->held)))
+        skq_held_recheck_some(queue);
+
+    for (int turns = 0; turns < TURNS && scan->room > 0; turns++) {
+        if (turn == TURN_READY)
+            take_ready_turn(queue, scan);
+        else if (turn == TURN_READ && (look & LOOK_READ))
+            skq_harvest_set(queue, scan, SET_READ, slept);
+        else if (turn == TURN_WRITE && (look & LOOK_WRITE))
+            skq_harvest_set(queue, scan, SET_WRITE, NULL);
+        turn = turn == TURNS - 1 ? 0 : turn + 1;
+    }
+    queue->first_turn = scan->room == 0 ? turn : TURN_READ;
+
+    /* A later turn may have activated more. */
+    if (scan->room > 0)
+        take_ready_turn(queue, scan);
+    list_splice(&queue->ready, &scan->next);
+}
+
+int64_t skq_scan_count(struct queue *queue, uint64_t *arrivals)
+{
+    struct list ready;
+    int64_t count = 0;
+
+    queue_lock(queue);
+    skq_bell_make_level(queue);
+    skq_harvest_all(queue);
+    queue_catch_up(queue);
+
+    list_init(&ready);
+    while (!list_empty(&queue->ready)) {
+        struct knote *knote = knote_of_link(queue->ready.next);
+        struct report report;
+
+        if (evaluate_for_delivery(queue, knote, &report)) {
+            list_append(&ready, &knote->link);
+            knote->queued = true;
+            count++;
+        }
+    }
+    list_splice(&queue->ready, &ready);
+    *arrivals = queue->arrivals;
+    queue_unlock(queue);
+    return count;
+}

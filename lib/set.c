@@ -1,0 +1,101 @@
+#include "set.h"
+
+#include "bell.h"
+#include "entry.h"
+#include "harvest.h"
+#include "sys.h"
+
+static int control_root(struct queue *queue, int root, int operation, int set)
+{
+    int fd = set_fd(&queue->sets[set]);
+    return sys_epoll_ctl(root, operation, fd, EPOLLIN, (uint64_t)set) < 0 ? errno : 0;
+}
+
+int skq_set_open_under_root(struct queue *queue, int set)
+{
+    int error =
+        skq_private_adopt(queue, &queue->sets[set].epoll, epoll_create1(EPOLL_CLOEXEC), 0, 0);
+    return error != 0 ? error : control_root(queue, queue->root, EPOLL_CTL_ADD, set);
+}
+
+int skq_set_open_except(struct queue *queue)
+{
+    struct private_fd *epoll = &queue->sets[SET_EXCEPT].epoll;
+
+    if (private_is_open(epoll))
+        return 0;
+    return skq_private_adopt(queue, epoll, epoll_create1(EPOLL_CLOEXEC), EPOLLIN,
+                             source_token(SOURCE_EXCEPT_SET, 0));
+}
+
+int skq_set_probe_root(struct queue *queue, int fd)
+{
+    /* Only our root has the sets, and MOD changes nothing there. One may be out for a rebuild. */
+    int error = control_root(queue, fd, EPOLL_CTL_MOD, SET_WRITE);
+    if (error != 0 && control_root(queue, fd, EPOLL_CTL_MOD, SET_READ) == 0)
+        return 0;
+    return error;
+}
+
+static int copy_entries(struct queue *queue, int set, int fresh)
+{
+    TABLE_EACH (node, knotes_of_filter(queue, set_filter(set))) {
+        struct knote *knote = knote_of_node(node);
+        int error = knote->has_entry ? skq_entry_copy(queue, entry_of(knote), fresh) : 0;
+        if (error != 0)
+            return error;
+    }
+    if (set != SET_READ)
+        return 0;
+    LIST_EACH (link, &queue->privates) {
+        struct private_fd *source = CONTAINER_OF(link, struct private_fd, link);
+        if (source->events != 0 && private_is_open(source) &&
+            sys_epoll_ctl(fresh, EPOLL_CTL_ADD, private_number(source), source->events,
+                          source->token) < 0)
+            return errno;
+    }
+    return 0;
+}
+
+/* The parent's entry is keyed on (file, number), so it has to be made anew. */
+static int swap_in(struct queue *queue, int set, int fresh)
+{
+    struct private_fd *epoll = &queue->sets[set].epoll;
+    int parent = set == SET_EXCEPT ? set_fd(&queue->sets[SET_READ]) : queue->root;
+    uint64_t token = set == SET_EXCEPT ? epoll->token : (uint64_t)set;
+
+    if (set != SET_EXCEPT && skq_set_probe_root(queue, parent) != 0) {
+        sys_close(fresh);
+        return EBADF;
+    }
+    sys_epoll_ctl(parent, EPOLL_CTL_DEL, private_number(epoll), 0, 0);
+    /* Threads asleep on the old set must come over to the new one. */
+    skq_bell_jam(queue, private_number(epoll));
+    skq_private_replace(epoll, fresh);
+    return sys_epoll_ctl(parent, EPOLL_CTL_ADD, private_number(epoll), EPOLLIN, token) < 0 ? errno
+                                                                                           : 0;
+}
+
+int skq_set_rebuild(struct queue *queue, int set)
+{
+    int fresh = epoll_create1(EPOLL_CLOEXEC);
+    if (fresh < 0)
+        return errno;
+
+    int error = copy_entries(queue, set, fresh);
+    if (error != 0) {
+        sys_close(fresh);
+        return error;
+    }
+    /*
+     * Adding raised an edge for all that is ready, news or not, so those edges are dropped. The
+     * true ones are in the old set, and any that reach both sets meanwhile merge on the ready list.
+     */
+    skq_harvest_epoll(queue, set, fresh, HARVEST_DROP_EDGES);
+    skq_harvest_epoll(queue, set, set_fd(&queue->sets[set]), HARVEST_KEEP_EDGES);
+    error = swap_in(queue, set, fresh);
+    /* We may have left behind the jam of a close. */
+    if (queue_is_closed(queue))
+        skq_bell_jam(queue, set_fd(&queue->sets[SET_READ]));
+    return error;
+}
