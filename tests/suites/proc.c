@@ -1,0 +1,315 @@
+#include "support/support.h"
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+
+SUITE(proc);
+
+enum { ENDED = EV_EOF | EV_ONESHOT | EV_CLEAR, STATUS = 0x0700 };
+
+/* The child takes one step for each letter that the test sends, and answers when it has. */
+static struct pair channel;
+
+static void take_steps(void)
+{
+    char step;
+
+    fcntl(channel.theirs, F_SETFL, 0);
+    close(channel.ours);
+    while (read(channel.theirs, &step, 1) == 1 && step != 'x') {
+        pid_t pid = step == 'f' || step == 'g' ? fork() : getpid();
+        if (pid == 0 && step == 'f')
+            _exit(3);
+        if (pid == 0)
+            continue;
+        if (step == 'f')
+            waitpid(pid, NULL, 0);
+        if (step == 'e')
+            execl("/bin/sh", "sh", "-c", "exit 7", (char *)NULL);
+        if (step == 'E')
+            execl("/nonexistent", "", (char *)NULL);
+        require(write(channel.theirs, &pid, sizeof(pid)) == sizeof(pid));
+        while (step == 'g')
+            pause();
+    }
+    _exit(7);
+}
+
+static pid_t start_stepper(void)
+{
+    channel = unix_pair();
+    pid_t child = start_child(take_steps);
+    close(channel.theirs);
+    return child;
+}
+
+/* 'f' forks and reaps, 'g' hands over to a grandchild, 'E' fails to exec. Returns the new pid. */
+static pid_t step(char letter)
+{
+    pid_t pid;
+
+    cr_assert_eq(write(channel.ours, &letter, 1), 1);
+    await_poll(channel.ours, POLLIN);
+    cr_assert_eq(read(channel.ours, &pid, sizeof(pid)), sizeof(pid));
+    return pid;
+}
+
+/* 'x' exits and 'e' execs something that does, both with 7. Returns once it is a zombie. */
+static void finish(pid_t child, char letter)
+{
+    siginfo_t info;
+
+    cr_assert_eq(write(channel.ours, &letter, 1), 1);
+    must(waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT));
+}
+
+#define watch(pid, notes) change(pid, EVFILT_PROC, EV_ADD, notes, 0)
+
+static void watch_through_connector(pid_t pid, unsigned int notes)
+{
+    int result = try_change(pid, EVFILT_PROC, EV_ADD, notes, 0);
+
+    needs(result == 0 || errno != EACCES, "the process connector is not permitted");
+    must(result);
+}
+
+static bool kernel_keeps_exit_status(void)
+{
+    struct utsname system;
+    char *end;
+
+    must(uname(&system));
+    long major = strtol(system.release, &end, 10);
+    return major > 6 || (major == 6 && strtol(end + 1, NULL, 10) >= 15);
+}
+
+Test(proc, PROC_1_any_live_process_is_accepted_and_no_other_number)
+{
+    pid_t child = start_stepper();
+
+    watch(getpid(), NOTE_EXIT);
+    watch(getppid(), NOTE_EXIT);
+    expect_quiet();
+    finish(child, 'x');
+    wait_status(child);
+    expect_failure(try_change(child, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0), ESRCH);
+    expect_failure(try_change(0, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0), ESRCH);
+    expect_failure(try_change(UINTPTR_MAX, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0), ESRCH);
+}
+
+Test(proc, PROC_2_PROC_3_an_exit_gives_the_wait_status_once_and_does_not_reap)
+{
+    pid_t child = start_stepper();
+    int before = count_descriptors();
+
+    watch(child, NOTE_EXIT);
+    finish(child, 'x');
+    cr_assert(is_readable(kq));
+    expect_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, STATUS);
+    expect_unregistered(child, EVFILT_PROC);
+    cr_assert_eq(count_descriptors(), before);
+    cr_assert_eq(wait_status(child), STATUS);
+
+    child = start_stepper();
+    watch(child, NOTE_EXIT | NOTE_EXITSTATUS);
+    must(kill(child, SIGKILL));
+    await_event(child, EVFILT_PROC, ENDED, NOTE_EXIT | NOTE_EXITSTATUS, SIGKILL);
+}
+
+Test(proc, PROC_2_a_process_that_is_not_our_child_gives_its_status_too)
+{
+    start_stepper();
+    pid_t grandchild = step('g');
+
+    watch(grandchild, NOTE_EXIT);
+    cr_assert_eq(write(channel.ours, "x", 1), 1);
+    await_event(grandchild, EVFILT_PROC, ENDED, NOTE_EXIT, STATUS);
+}
+
+Test(proc, PROC_3_reaping_first_loses_neither_the_event_nor_its_status)
+{
+    pid_t child = start_stepper();
+
+    watch(child, NOTE_EXIT);
+    finish(child, 'x');
+    wait_status(child);
+    expect_event(child, EVFILT_PROC, ENDED, NOTE_EXIT,
+                 kernel_keeps_exit_status() ? STATUS : ANY_DATA);
+}
+
+/* Has the kernel refuse every ioctl(), as one before 6.13 does those of a pidfd. */
+static void refuse_ioctls(void)
+{
+    struct sock_filter code[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOTTY),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+
+    must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(code), code}));
+}
+
+Test(proc, PROC_3_on_an_older_kernel_reaping_first_leaves_status_0)
+{
+    refuse_ioctls();
+    for (int reaps = 0; reaps <= 1; reaps++) {
+        pid_t child = start_stepper();
+        watch(child, NOTE_EXIT);
+        finish(child, 'x');
+        if (reaps)
+            wait_status(child);
+        expect_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, reaps ? 0 : STATUS);
+    }
+}
+
+Test(proc, PROC_4_a_zombie_reports_at_once_or_is_refused_without_note_exit)
+{
+    pid_t child = start_stepper();
+
+    finish(child, 'x');
+    expect_failure(try_change(child, EVFILT_PROC, EV_ADD, 0, 0), ESRCH);
+    watch(child, NOTE_EXIT);
+    expect_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, STATUS);
+}
+
+Test(proc, PROC_5_without_note_exit_the_exit_ends_the_registration_in_silence)
+{
+    pid_t child = start_stepper();
+
+    watch(child, 0);
+    finish(child, 'x');
+    expect_quiet();
+    expect_unregistered(child, EVFILT_PROC);
+
+    child = start_stepper();
+    watch_through_connector(child, NOTE_FORK);
+    step('f');
+    finish(child, 'x');
+    expect_event(child, EVFILT_PROC, ENDED, NOTE_FORK, 0);
+}
+
+Test(proc, PROC_6_fork_is_reported_and_a_failed_exec_is_not)
+{
+    pid_t child = start_stepper();
+    int before = count_descriptors();
+
+    watch_through_connector(child, NOTE_FORK | NOTE_EXEC);
+    step('E');
+    expect_quiet();
+    for (int i = 0; i < 2; i++) {
+        step('f');
+        expect_event(child, EVFILT_PROC, EV_CLEAR, NOTE_FORK, 0);
+    }
+    watch(child, NOTE_EXIT);
+    cr_assert_eq(count_descriptors(), before + 1, "the connector is closed when not needed");
+}
+
+Test(proc, PROC_7_notes_merge_and_only_those_asked_for_appear)
+{
+    const unsigned int masks[] = {NOTE_FORK | NOTE_EXEC | NOTE_EXIT, NOTE_EXEC | NOTE_EXIT};
+
+    for (int i = 0; i < COUNT_OF(masks); i++) {
+        pid_t child = start_stepper();
+        watch_through_connector(child, masks[i]);
+        step('f');
+        finish(child, 'e');
+        expect_event(child, EVFILT_PROC, ENDED, masks[i], STATUS);
+    }
+}
+
+static struct kevent next_event(void)
+{
+    struct kevent event;
+    cr_assert_eq(kevent(kq, NULL, 0, &event, 1, &patience), 1);
+    return event;
+}
+
+Test(proc, PROC_8_PROC_9_note_track_announces_each_child_and_then_follows_it)
+{
+    pid_t child = start_stepper();
+    struct kevent entry =
+        make_change((uintptr_t)child, EVFILT_PROC, 0, NOTE_TRACK | NOTE_FORK | NOTE_EXIT, 0);
+
+    watch_through_connector(child, entry.fflags);
+    entry.udata = &entry;
+    must(submit(kq, entry));
+    pid_t grandchild = step('g');
+    struct kevent event = next_event();
+    cr_assert(event.ident == (uintptr_t)grandchild && event.flags == (EV_ONESHOT | EV_CLEAR));
+    cr_assert(event.fflags == NOTE_CHILD && event.data == child && event.udata == &entry);
+    expect_event(child, EVFILT_PROC, EV_CLEAR, NOTE_FORK, 0);
+
+    /* This one is born, exits and is reaped before we look. */
+    pid_t descendant = step('f');
+    event = next_event();
+    cr_assert(event.ident == (uintptr_t)descendant && event.fflags == NOTE_CHILD);
+    cr_assert_eq(event.data, grandchild);
+    for (int i = 0; i < 2; i++) {
+        event = next_event();
+        if (event.ident == (uintptr_t)grandchild)
+            cr_assert_eq(event.fflags, NOTE_FORK);
+        else
+            cr_assert(event.fflags == NOTE_EXIT && event.data == 0x0300 && event.udata == &entry);
+    }
+}
+
+Test(proc, PROC_9_a_child_that_cannot_be_followed_gives_note_trackerr)
+{
+    pid_t child = start_stepper();
+    struct kevent events[3];
+
+    watch_through_connector(child, NOTE_TRACK);
+    step('g');
+    limit_descriptors(3);
+    cr_assert_eq(collect(kq, events, 3), 2);
+    cr_assert(events[1].ident == (uintptr_t)child && events[1].fflags == NOTE_TRACKERR);
+}
+
+Test(proc, PROC_10_by_the_time_of_note_exit_its_descriptors_are_closed)
+{
+    pid_t child = start_stepper();
+    char byte;
+
+    watch(child, NOTE_EXIT);
+    cr_assert_eq(write(channel.ours, "x", 1), 1);
+    await_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, STATUS);
+    cr_assert_eq(read(channel.ours, &byte, 1), 0);
+}
+
+Test(proc, an_exit_while_disabled_is_kept_and_wakes_a_waiter_when_enabled)
+{
+    pid_t child = start_stepper();
+    struct waiter waiter;
+
+    change(child, EVFILT_PROC, EV_ADD | EV_DISABLE | EV_DISPATCH, NOTE_EXIT, 0);
+    finish(child, 'x');
+    expect_quiet();
+    wait_status(child);
+    waiter_start(&waiter, kq);
+    change(child, EVFILT_PROC, EV_ENABLE, NOTE_EXIT, 0);
+    cr_assert(waiter_join(&waiter) == 1 && waiter.event.data == STATUS);
+}
+
+Test(proc, procdesc_reports_the_exit_on_a_pidfd_until_that_is_closed)
+{
+    pid_t child = start_stepper();
+    int pidfd = must(syscall(SYS_pidfd_open, child, 0));
+    int closed = must(dup(pidfd));
+
+    expect_failure(try_change(channel.ours, EVFILT_PROCDESC, EV_ADD, NOTE_EXIT, 0), EINVAL);
+    expect_failure(try_change(pidfd, EVFILT_PROCDESC, EV_ADD, NOTE_FORK, 0), EINVAL);
+    change(pidfd, EVFILT_PROCDESC, EV_ADD, NOTE_EXIT, 0);
+    change(pidfd, EVFILT_PROCDESC, EV_ENABLE, NOTE_EXIT, 0);
+    change(closed, EVFILT_PROCDESC, EV_ADD, NOTE_EXIT, 0);
+    close(closed);
+    expect_quiet();
+    finish(child, 'x');
+    expect_event(pidfd, EVFILT_PROCDESC, EV_EOF | EV_ONESHOT, NOTE_EXIT, STATUS);
+    cr_assert_eq(wait_status(child), STATUS);
+}
