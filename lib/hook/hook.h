@@ -26,17 +26,19 @@ struct libc {
     int (*dup2)(int, int);
     int (*dup3)(int, int, int);
     int (*fcntl)(int, int, ...);
-    int (*fcntl64)(int, int, ...);
-    int (*fcntl_time64)(int, int, ...);
     int (*fclose)(FILE *);
     int (*pclose)(FILE *);
     int (*endmntent)(FILE *);
     FILE *(*freopen)(const char *, const char *, FILE *);
-    FILE *(*freopen64)(const char *, const char *, FILE *);
     int (*closedir)(DIR *);
     int (*mq_close)(int);
     int (*sigaction)(int, const struct sigaction *, struct sigaction *);
     int (*kill)(pid_t, int);
+#ifdef __GLIBC__
+    int (*fcntl64)(int, int, ...);
+    int (*fcntl_time64)(int, int, ...);
+    FILE *(*freopen64)(const char *, const char *, FILE *);
+#endif
     /* The first definitions, which reach ours only if the overrides are in effect. */
     int (*first_sigaction)(int, const struct sigaction *, struct sigaction *);
     int (*first_kill)(pid_t, int);

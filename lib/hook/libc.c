@@ -14,6 +14,8 @@ atomic_bool skq_libc_found;
 extern const char needs_shared_libc[] __asm__("_DYNAMIC");
 #if defined(__GLIBC__) && defined(__x86_64__)
 extern const char needs_shared_libc_for_pie[] __asm__("__tls_get_addr");
+#elif !defined(__GLIBC__)
+extern const char needs_shared_libc_for_pie[] __asm__("_dl_debug_addr"); /* musl */
 #else
 #define needs_shared_libc_for_pie needs_shared_libc
 #endif
