@@ -11,7 +11,8 @@
 
 #define EXPORT              __attribute__((visibility("default")))
 #define COLD                __attribute__((cold, noinline))
-#define ALWAYS_INLINE       inline __attribute__((always_inline))
+#define NOINLINE            __attribute__((noinline))
+#define FLATTEN             __attribute__((flatten)) /* see hot_path.c */
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))

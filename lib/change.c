@@ -24,13 +24,11 @@ static int check_descriptor(struct queue *queue, const struct change *change)
     if (UNLIKELY(slot->private_fd != NULL) && skq_number_is_private(fd))
         return not_open(queue);
 
-    struct queue *named = slot->queue;
-    if (UNLIKELY(named != NULL) && (overrides_in_effect() || skq_number_is_kqueue(fd))) {
-        if (slot->queue == queue)
-            return refuse(queue, EINVAL, "a kqueue cannot watch itself");
-        if (change->filter != EVFILT_READ && (change->flags & EV_ADD))
-            return refuse(queue, EINVAL, "a kqueue takes only EVFILT_READ");
-    }
+    uint64_t named = UNLIKELY(slot->queue != NULL) ? skq_number_queue_id(fd) : 0;
+    if (named == queue->id)
+        return refuse(queue, EINVAL, "a kqueue cannot watch itself");
+    if (named != 0 && change->filter != EVFILT_READ && (change->flags & EV_ADD))
+        return refuse(queue, EINVAL, "a kqueue takes only EVFILT_READ");
     return 0;
 }
 

@@ -25,8 +25,8 @@ static inline void scan_defer(struct scan *scan, struct knote *knote)
     knote->queued = true;
 }
 
-static ALWAYS_INLINE void write_event(struct queue *queue, struct scan *scan,
-                                      const struct knote *knote, const struct report *report)
+static inline void write_event(struct queue *queue, struct scan *scan, const struct knote *knote,
+                               const struct report *report)
 {
     struct change event = {
         .ident = knote_ident(knote),
@@ -45,8 +45,8 @@ static ALWAYS_INLINE void write_event(struct queue *queue, struct scan *scan,
     scan->room--;
 }
 
-static ALWAYS_INLINE void apply_modes(struct queue *queue, struct scan *scan, struct knote *knote,
-                                      uint16_t flags)
+static inline void apply_modes(struct queue *queue, struct scan *scan, struct knote *knote,
+                               uint16_t flags)
 {
     if (flags & EV_ONESHOT) {
         skq_knote_delete(queue, knote);
@@ -62,8 +62,8 @@ static ALWAYS_INLINE void apply_modes(struct queue *queue, struct scan *scan, st
 }
 
 /* Takes the knote off its list, and says whether it has an event. If not, it may be freed. */
-static ALWAYS_INLINE bool evaluate_for_delivery(struct queue *queue, struct knote *knote,
-                                                struct report *report)
+static inline bool evaluate_for_delivery(struct queue *queue, struct knote *knote,
+                                         struct report *report)
 {
     enum verdict verdict = VERDICT_GONE;
 
@@ -83,7 +83,7 @@ static ALWAYS_INLINE bool evaluate_for_delivery(struct queue *queue, struct knot
 }
 
 /* The scan has room, and has not returned this knote yet. */
-static ALWAYS_INLINE void deliver(struct queue *queue, struct scan *scan, struct knote *knote)
+static inline void deliver(struct queue *queue, struct scan *scan, struct knote *knote)
 {
     struct report report;
 

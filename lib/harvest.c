@@ -21,7 +21,7 @@ static struct lap lap_start(struct queue *queue, int set)
 
 static void gather(struct queue *queue, int set);
 
-static void hear_source(struct queue *queue, struct lap *lap, uint64_t token)
+NOINLINE static void hear_source(struct queue *queue, struct lap *lap, uint64_t token)
 {
     enum source source = token_source(token);
 
@@ -43,8 +43,7 @@ static void hear_source(struct queue *queue, struct lap *lap, uint64_t token)
 }
 
 /* The entry that a report is about, if it is one that should be looked at. */
-static ALWAYS_INLINE struct entry *accept_report(struct queue *queue, struct lap *lap,
-                                                 uint64_t token)
+static struct entry *accept_report(struct queue *queue, struct lap *lap, uint64_t token)
 {
     if (UNLIKELY(token & TOKEN_PRIVATE)) {
         hear_source(queue, lap, token);
@@ -80,8 +79,8 @@ static void activate_batch(struct queue *queue, struct lap *lap, const struct ba
     }
 }
 
-static ALWAYS_INLINE void deliver_batch(struct queue *queue, struct scan *scan, struct lap *lap,
-                                        const struct batch *batch)
+static void deliver_batch(struct queue *queue, struct scan *scan, struct lap *lap,
+                          const struct batch *batch)
 {
     for (int i = 0; i < batch->count; i++) {
         struct entry *entry = accept_report(queue, lap, batch->reports[i].data.u64);
@@ -98,14 +97,14 @@ static ALWAYS_INLINE void deliver_batch(struct queue *queue, struct scan *scan, 
     }
 }
 
-static ALWAYS_INLINE void take_batch(int epoll, struct batch *batch, int room)
+static void take_batch(int epoll, struct batch *batch, int room)
 {
     batch->asked = batch_size_for(room);
     batch->count = sys_epoll_collect(epoll, batch->reports, batch->asked);
 }
 
 /* Whether any report was about an entry that only a rebuild can shed. */
-static bool activate_all(struct queue *queue, int set, int epoll, enum harvest_edges edges)
+NOINLINE static bool activate_all(struct queue *queue, int set, int epoll, enum harvest_edges edges)
 {
     struct lap lap = lap_start(queue, set);
     struct batch batch;
@@ -128,7 +127,7 @@ void skq_harvest_epoll(struct queue *queue, int set, int epoll, enum harvest_edg
     activate_all(queue, set, epoll, edges);
 }
 
-static bool shed_strangers(struct queue *queue, int set)
+COLD static bool shed_strangers(struct queue *queue, int set)
 {
     queue->clogged = skq_set_rebuild(queue, set) != 0;
     return !queue->clogged;
@@ -163,7 +162,7 @@ static bool may_have_edge_pending(struct queue *queue, struct knote *knote)
     return !knote->rechecked || knote->filter->evaluate(queue, knote, &report) == VERDICT_READY;
 }
 
-void skq_harvest_ready(struct queue *queue, struct scan *scan)
+NOINLINE FLATTEN void skq_harvest_ready(struct queue *queue, struct scan *scan)
 {
     while (scan->room > 0 && !list_empty(&queue->ready)) {
         struct knote *knote = knote_of_link(queue->ready.next);

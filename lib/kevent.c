@@ -13,7 +13,7 @@ struct call {
 };
 
 /* An error or a receipt takes the next slot. With none left, the call ends there. */
-static ALWAYS_INLINE int apply_changes(struct queue *queue, struct call *call)
+static int apply_changes(struct queue *queue, struct call *call)
 {
     struct scan *scan = &call->scan;
 
@@ -43,7 +43,7 @@ static ALWAYS_INLINE int apply_changes(struct queue *queue, struct call *call)
     return 0;
 }
 
-static ALWAYS_INLINE int collect(struct queue *queue, struct call *call)
+static int collect(struct queue *queue, struct call *call)
 {
     const struct timespec *timeout = call->timeout;
     uint64_t duration = NEVER;
@@ -71,7 +71,7 @@ COLD static int post_changes(struct queue *queue, const struct call *call)
     return error;
 }
 
-static ALWAYS_INLINE int run(struct queue *queue, struct call *call)
+static int run(struct queue *queue, struct call *call)
 {
     if (call->change_count < 0 || call->scan.room < 0)
         return EINVAL;
@@ -89,7 +89,7 @@ static ALWAYS_INLINE int run(struct queue *queue, struct call *call)
     return error;
 }
 
-static ALWAYS_INLINE int call_on(int kq, struct call *call)
+static int call_on(int kq, struct call *call)
 {
     int saved_errno = errno;
     int error = EBADF;
@@ -112,8 +112,8 @@ static ALWAYS_INLINE int call_on(int kq, struct call *call)
     return call->scan.count;
 }
 
-EXPORT int kevent(int kq, const struct kevent *changelist, int nchanges, struct kevent *eventlist,
-                  int nevents, const struct timespec *timeout)
+EXPORT FLATTEN int kevent(int kq, const struct kevent *changelist, int nchanges,
+                          struct kevent *eventlist, int nevents, const struct timespec *timeout)
 {
     struct call call = {
         .changes = changelist,
@@ -125,9 +125,9 @@ EXPORT int kevent(int kq, const struct kevent *changelist, int nchanges, struct 
     return call_on(kq, &call);
 }
 
-EXPORT int kevent64(int kq, const struct kevent64_s *changelist, int nchanges,
-                    struct kevent64_s *eventlist, int nevents, unsigned int flags,
-                    const struct timespec *timeout)
+EXPORT FLATTEN int kevent64(int kq, const struct kevent64_s *changelist, int nchanges,
+                            struct kevent64_s *eventlist, int nevents, unsigned int flags,
+                            const struct timespec *timeout)
 {
     static const struct timespec at_once = {0, 0};
     struct call call = {

@@ -25,8 +25,8 @@ static void take_change(struct knote *knote, const struct change *change)
     memcpy(knote->ext, change->ext, sizeof(knote->ext));
 }
 
-struct knote *skq_knote_make(struct queue *queue, const struct filter *filter,
-                             const struct change *change, bool unnamed)
+NOINLINE struct knote *skq_knote_make(struct queue *queue, const struct filter *filter,
+                                      const struct change *change, bool unnamed)
 {
     /* calloc() would pass by the allocator's per-thread cache. */
     struct knote *knote = malloc(filter->size);
@@ -78,7 +78,7 @@ int skq_knote_tie_to_descriptor(struct queue *queue, struct knote *knote, int se
     return slot == NULL ? ENOMEM : skq_tie_knote(&slot->ties, queue, knote, set);
 }
 
-void skq_knote_review(struct queue *queue, struct knote *knote)
+NOINLINE void skq_knote_review(struct queue *queue, struct knote *knote)
 {
     struct report report = {0};
 
@@ -117,7 +117,7 @@ static void destroy(struct queue *queue, struct knote *knote)
     free(knote);
 }
 
-void skq_knote_free(struct queue *queue, struct knote *knote)
+NOINLINE void skq_knote_free(struct queue *queue, struct knote *knote)
 {
     skq_table_remove(table_of(queue, knote), &knote->node);
     destroy(queue, knote);

@@ -41,7 +41,7 @@ static inline bool queue_wants_bell(const struct queue *queue)
            LOAD_RELAXED(&queue->poll_sleepers) == 0;
 }
 
-static ALWAYS_INLINE void queue_unlock(struct queue *queue)
+static inline void queue_unlock(struct queue *queue)
 {
     queue_catch_up(queue);
     if (UNLIKELY(alarms_need_arming(&queue->alarms)))

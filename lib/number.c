@@ -93,7 +93,8 @@ struct queue *skq_number_search(int fd)
             skq_number_bind(queue, fd);
             return queue;
         }
-        if (error != ENOENT && !fd_is_open(fd)) {
+        /* It is no epoll at all, so there is no point in asking the other queues. */
+        if (error == EINVAL || (error == EBADF && !fd_is_open(fd))) {
             queue_release(queue);
             break;
         }
@@ -101,13 +102,15 @@ struct queue *skq_number_search(int fd)
     return NULL;
 }
 
-bool skq_number_is_kqueue(int fd)
+uint64_t skq_number_queue_id(int fd)
 {
     struct queue *queue = number_hold_queue(fd);
+    if (queue == NULL)
+        return 0;
 
-    if (queue != NULL)
-        queue_release(queue);
-    return queue != NULL;
+    uint64_t id = queue->id;
+    queue_release(queue);
+    return id;
 }
 
 struct slot *skq_number_opened(int fd)

@@ -22,6 +22,11 @@ bool skq_process_owns_state(void)
     return owner == getpid();
 }
 
+bool skq_process_is_self(pid_t pid)
+{
+    return pid == owner && skq_process_owns_state();
+}
+
 void skq_process_lock(sigset_t *saved_mask)
 {
     sigset_t all;

@@ -12,6 +12,7 @@
 
 static void initialise(struct queue *queue, int root, bool nocount)
 {
+    static _Atomic(uint64_t) last_id;
     const size_t kept = offsetof(struct queue, numbers);
 
     memset((char *)queue + kept, 0, sizeof(*queue) - kept);
@@ -26,6 +27,7 @@ static void initialise(struct queue *queue, int root, bool nocount)
         private_init(&queue->sources[source]);
     atomic_init(&queue->root, root);
     queue->nocount = nocount;
+    queue->id = ++last_id;
 }
 
 int skq_queue_open(int root, bool nocount, struct queue **opened)

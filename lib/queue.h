@@ -53,6 +53,7 @@ struct queue {
     atomic_bool has_mail;
     atomic_int renumbering; /* see skq_wait_renumber() */
     bool nocount;
+    uint64_t id; /* never 0, and never reused */
 
     /* Under the lock */
     pthread_mutex_t lock;

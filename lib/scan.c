@@ -5,7 +5,7 @@
 /* The ready list follows the read set, whose private sources fill it. */
 enum { TURN_READ, TURN_READY, TURN_WRITE, TURNS };
 
-static ALWAYS_INLINE void take_ready_turn(struct queue *queue, struct scan *scan)
+static void take_ready_turn(struct queue *queue, struct scan *scan)
 {
     queue_catch_up(queue);
     if (!list_empty(&queue->ready))
@@ -26,12 +26,12 @@ void skq_scan(struct queue *queue, struct scan *scan, unsigned int look, struct 
         skq_held_recheck_some(queue);
 
     for (int turns = 0; turns < TURNS && scan->room > 0; turns++) {
+        int set = turn == TURN_READ ? SET_READ : SET_WRITE;
+
         if (turn == TURN_READY)
             take_ready_turn(queue, scan);
-        else if (turn == TURN_READ && (look & LOOK_READ))
-            skq_harvest_set(queue, scan, SET_READ, slept);
-        else if (turn == TURN_WRITE && (look & LOOK_WRITE))
-            skq_harvest_set(queue, scan, SET_WRITE, NULL);
+        else if (look & 1U << set)
+            skq_harvest_set(queue, scan, set, set == SET_READ ? slept : NULL);
         turn = turn == TURNS - 1 ? 0 : turn + 1;
     }
     queue->first_turn = scan->room == 0 ? turn : TURN_READ;

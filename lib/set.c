@@ -32,9 +32,7 @@ int skq_set_probe_root(struct queue *queue, int fd)
 {
     /* Only our root has the sets, and MOD changes nothing there. One may be out for a rebuild. */
     int error = control_root(queue, fd, EPOLL_CTL_MOD, SET_WRITE);
-    if (error != 0 && control_root(queue, fd, EPOLL_CTL_MOD, SET_READ) == 0)
-        return 0;
-    return error;
+    return error == ENOENT ? control_root(queue, fd, EPOLL_CTL_MOD, SET_READ) : error;
 }
 
 static int copy_entries(struct queue *queue, int set, int fresh)

@@ -78,7 +78,7 @@ static inline int sys_epoll_ctl(int epoll, int operation, int fd, uint32_t event
 }
 
 /* Collects what is ready now. */
-static ALWAYS_INLINE int sys_epoll_collect(int epoll, struct epoll_event *events, int room)
+static inline int sys_epoll_collect(int epoll, struct epoll_event *events, int room)
 {
 #ifdef SYS_epoll_wait
     return (int)syscall(SYS_epoll_wait, epoll, events, room, 0);

@@ -7,6 +7,8 @@
 #include "signal/interruption.h"
 #include "sys.h"
 
+#include <string.h>
+
 /* Without the overrides nothing tells us that the kqueue was closed, so we look this often. */
 #define CLOSE_CHECK_INTERVAL (500 * MILLISECOND)
 /* While the sets cannot be slept on. */
@@ -155,8 +157,7 @@ static uint64_t longest_sleep(struct queue *queue, uint64_t deadline)
 }
 
 /* Kept out of line, so that a call that finds events at once has a small frame. */
-__attribute__((noinline)) static int sleep_and_scan(struct queue *queue, struct scan *scan,
-                                                    uint64_t timeout)
+NOINLINE FLATTEN static int sleep_and_scan(struct queue *queue, struct scan *scan, uint64_t timeout)
 {
     uint64_t deadline = timeout == NEVER ? NEVER : time_add(queue_now(queue), timeout);
     struct sleep sleep;
@@ -203,12 +204,14 @@ static void record_miss(struct queue *queue)
 
 /* A silent entry reports a hang-up once, and a stray one for ever. Either keeps the root readable.
  */
-static void sweep_write_set(struct queue *queue, struct scan *scan)
+static bool needs_sweeping(const struct set *set)
 {
-    const struct set *set = &queue->sets[SET_WRITE];
+    return set->armed == 0 && (set->entries > 0 || set->suspect);
+}
 
-    if (set->armed == 0 && (set->entries > 0 || set->suspect))
-        skq_scan(queue, scan, LOOK_WRITE, NULL);
+NOINLINE static void sweep_write_set(struct queue *queue, struct scan *scan)
+{
+    skq_scan(queue, scan, LOOK_WRITE, NULL);
 }
 
 int skq_wait(struct queue *queue, struct scan *scan, uint64_t timeout)
@@ -221,7 +224,8 @@ int skq_wait(struct queue *queue, struct scan *scan, uint64_t timeout)
             return 0;
         }
         if (timeout == 0) {
-            sweep_write_set(queue, scan);
+            if (needs_sweeping(&queue->sets[SET_WRITE]))
+                sweep_write_set(queue, scan);
             return 0;
         }
         record_miss(queue);

@@ -1,7 +1,7 @@
 #include "filter/descriptor.h"
 
 #include "filter/socket.h"
-#include "slot.h"
+#include "number.h"
 
 /* With NOTE_LOWAT epoll cannot know what is ready. It gives us edges, and we do the repeating. */
 static void choose_mode(struct descriptor *descriptor)
@@ -17,7 +17,7 @@ static void start_afresh(struct queue *queue, struct descriptor *descriptor)
         skq_knote_review(queue, &descriptor->entry.knote);
 }
 
-int skq_descriptor_attach(struct queue *queue, struct knote *knote, uint32_t interest)
+FLATTEN int skq_descriptor_attach(struct queue *queue, struct knote *knote, uint32_t interest)
 {
     struct descriptor *descriptor = descriptor_of(knote);
     bool is_new_file;
@@ -33,7 +33,8 @@ int skq_descriptor_attach(struct queue *queue, struct knote *knote, uint32_t int
     return 0;
 }
 
-int skq_descriptor_modify(struct queue *queue, struct knote *knote, const struct change *change)
+FLATTEN int skq_descriptor_modify(struct queue *queue, struct knote *knote,
+                                  const struct change *change)
 {
     struct descriptor *descriptor = descriptor_of(knote);
     const bool was_on_edges = descriptor->entry.on_edges;
@@ -63,6 +64,8 @@ static void learn_kind(struct descriptor *descriptor)
 
     descriptor->kind = mark >= 0 ? KIND_SOCKET : skq_kind_of(fd);
     descriptor->socket_mark = mark >= 0 ? mark : 1;
+    if (descriptor->kind == KIND_KQUEUE)
+        descriptor->inner_id = skq_number_queue_id(fd);
 }
 
 enum verdict skq_descriptor_evaluate(struct queue *queue, struct descriptor *descriptor,
@@ -98,7 +101,7 @@ enum verdict skq_descriptor_evaluate(struct queue *queue, struct descriptor *des
     return error == ESTALE ? VERDICT_GONE : error != 0 ? VERDICT_LATER : verdict;
 }
 
-void skq_descriptor_delivered(struct queue *queue, struct knote *knote, bool clears)
+FLATTEN void skq_descriptor_delivered(struct queue *queue, struct knote *knote, bool clears)
 {
     struct descriptor *descriptor = descriptor_of(knote);
 
@@ -108,8 +111,18 @@ void skq_descriptor_delivered(struct queue *queue, struct knote *knote, bool cle
     entry_sync(queue, &descriptor->entry);
 }
 
+bool skq_descriptor_is_current(struct queue *queue, struct knote *knote)
+{
+    const struct descriptor *descriptor = descriptor_of(knote);
+
+    /* Asking epoll about a kqueue makes it walk all that is registered there. */
+    if (descriptor->kind == KIND_KQUEUE)
+        return skq_number_queue_id(knote_fd(knote)) == descriptor->inner_id;
+    return skq_entry_is_current(queue, knote);
+}
+
 /* Only the overrides can clean up after a parked entry, and one on a kqueue could close a cycle. */
-bool skq_descriptor_park(struct queue *queue, struct knote *knote)
+FLATTEN bool skq_descriptor_park(struct queue *queue, struct knote *knote)
 {
     struct entry *entry = entry_of(knote);
 

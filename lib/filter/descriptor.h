@@ -12,7 +12,8 @@ struct descriptor {
     struct entry entry;
     enum kind kind;
     int socket_mark;          /* SO_RCVLOWAT, as last read */
-    uint64_t arrivals_seen;   /* of a nested kqueue, at the last evaluation */
+    uint64_t inner_id;        /* of a nested kqueue */
+    uint64_t arrivals_seen;   /* in it, at the last evaluation */
     uint64_t arrivals_passed; /* and at the last event under EV_CLEAR */
 };
 
@@ -39,7 +40,7 @@ static inline bool descriptor_is_socket_or_pipe(const struct descriptor *descrip
 }
 
 /* FIONREAD, or -1. */
-static ALWAYS_INLINE int unread_bytes(int fd)
+static inline int unread_bytes(int fd)
 {
     int count;
     return ioctl(fd, FIONREAD, &count) < 0 ? -1 : count;
@@ -59,7 +60,7 @@ enum verdict skq_descriptor_evaluate(struct queue *queue, struct descriptor *des
                                      descriptor_judge *judge, struct report *report);
 
 /* The filters' fast path: epoll has just said this and nothing else, of a socket or pipe. */
-static ALWAYS_INLINE bool descriptor_is_plainly(const struct descriptor *descriptor, uint32_t state)
+static inline bool descriptor_is_plainly(const struct descriptor *descriptor, uint32_t state)
 {
     return descriptor->entry.reported == state && !descriptor->entry.on_edges &&
            descriptor_is_socket_or_pipe(descriptor);
@@ -68,11 +69,12 @@ static ALWAYS_INLINE bool descriptor_is_plainly(const struct descriptor *descrip
 int skq_descriptor_attach(struct queue *queue, struct knote *knote, uint32_t interest);
 int skq_descriptor_modify(struct queue *queue, struct knote *knote, const struct change *change);
 void skq_descriptor_delivered(struct queue *queue, struct knote *knote, bool clears);
+bool skq_descriptor_is_current(struct queue *queue, struct knote *knote);
 bool skq_descriptor_park(struct queue *queue, struct knote *knote);
 
 #define DESCRIPTOR_OPERATIONS                                                                      \
     .size = sizeof(struct descriptor), .modify = skq_descriptor_modify,                            \
     .delivered = skq_descriptor_delivered, .park = skq_descriptor_park,                            \
-    .detach = skq_entry_detach, .is_current = skq_entry_is_current
+    .detach = skq_entry_detach, .is_current = skq_descriptor_is_current
 
 #endif

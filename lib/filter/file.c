@@ -19,6 +19,12 @@ static struct file *file_of(struct knote *knote)
     return (struct file *)knote;
 }
 
+static enum verdict judge_end_of_file(const struct knote *knote, struct report *report)
+{
+    report->fflags = knote->fflags & NOTE_EOF;
+    return knote->fflags & (NOTE_FILE_POLL | NOTE_EOF) ? VERDICT_READY : VERDICT_QUIET;
+}
+
 enum verdict skq_file_unread(const struct knote *knote, struct report *report)
 {
     struct stat status;
@@ -27,10 +33,7 @@ enum verdict skq_file_unread(const struct knote *knote, struct report *report)
     if (fstat(knote_fd(knote), &status) < 0)
         return errno == EBADF ? VERDICT_GONE : VERDICT_LATER;
     report->data = status.st_size - (offset > 0 ? offset : 0);
-    if (report->data != 0)
-        return VERDICT_READY;
-    report->fflags = knote->fflags & NOTE_EOF;
-    return knote->fflags & (NOTE_FILE_POLL | NOTE_EOF) ? VERDICT_READY : VERDICT_QUIET;
+    return report->data != 0 ? VERDICT_READY : judge_end_of_file(knote, report);
 }
 
 static enum verdict file_evaluate(struct queue *queue, struct knote *knote, struct report *report)
@@ -42,7 +45,7 @@ static enum verdict file_evaluate(struct queue *queue, struct knote *knote, stru
         return VERDICT_READY;
     if (file->has_size)
         return skq_file_unread(knote, report);
-    return file->is_null_device ? VERDICT_QUIET : VERDICT_READY;
+    return file->is_null_device ? judge_end_of_file(knote, report) : VERDICT_READY;
 }
 
 static int file_attach(struct queue *queue, struct knote *knote)

@@ -24,7 +24,7 @@ static enum kind kind_of_anonymous_inode(int fd)
 {
     char target[32];
 
-    if (skq_number_is_kqueue(fd))
+    if (skq_number_queue_id(fd) != 0)
         return KIND_KQUEUE;
     skq_procfs_fd_target(fd, target, sizeof(target));
     return strcmp(target, "anon_inode:[eventfd]") == 0 ? KIND_EVENTFD : KIND_OTHER;

@@ -19,7 +19,7 @@ bool skq_socket_is_connected(int fd);
 enum verdict skq_socket_report_end(int fd, uint32_t state, struct report *report);
 
 /* The free part of the send buffer, or -1. */
-static ALWAYS_INLINE int64_t socket_send_space(int fd)
+static inline int64_t socket_send_space(int fd)
 {
     struct {
         uint32_t receive_used, receive_size, sent, send_size, forward, queued;

@@ -10,7 +10,7 @@ const char skq_hook_dup = 0;
 static int hook_dup(int from)
 {
     struct queue *queue = skq_duplicating(from);
-    return skq_duplicated(queue, libc()->dup(from));
+    return queue == NULL ? libc()->dup(from) : skq_duplicated(queue, libc()->dup(from));
 }
 OVERRIDE(dup, hook_dup);
 

@@ -37,7 +37,7 @@ OVERRIDE(__wrap_sigaction, wrap_sigaction);
 
 static int hook_kill(pid_t pid, int number)
 {
-    if (is_in(skq_signals_watched, number) && pid == getpid() && skq_process_owns_state())
+    if (is_in(skq_signals_watched, number) && skq_process_is_self(pid))
         return skq_tally_kill_self(number);
     return libc()->kill(pid, number);
 }

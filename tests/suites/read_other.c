@@ -194,6 +194,14 @@ Test(read_other, READ_27_dev_null_never_fires_and_dev_zero_always_does)
     expect_event(zero, EVFILT_READ, 0, 0, 0);
 }
 
+Test(read_other, READ_27_dev_null_fires_for_those_who_ask_to_hear_of_the_end_of_a_file)
+{
+    int null = must(open("/dev/null", O_RDONLY));
+
+    change(null, EVFILT_READ, EV_ADD, NOTE_EOF, 0);
+    expect_event(null, EVFILT_READ, 0, NOTE_EOF, 0);
+}
+
 Test(read_other, other_pollable_descriptors_fire_with_data_1)
 {
     const struct itimerspec soon = {.it_value = {0, MS}};
