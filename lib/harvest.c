@@ -19,6 +19,7 @@ static struct lap lap_start(struct queue *queue, int set)
     return (struct lap){.set = set, .id = ++queue->serial};
 }
 
+// NOLINTBEGIN(misc-no-recursion): one level, for the except set inside the read set
 static void gather(struct queue *queue, int set);
 
 NOINLINE static void hear_source(struct queue *queue, struct lap *lap, uint64_t token)
@@ -138,6 +139,7 @@ static void gather(struct queue *queue, int set)
     if (activate_all(queue, set, set_fd(&queue->sets[set]), HARVEST_KEEP_EDGES))
         shed_strangers(queue, set);
 }
+// NOLINTEND(misc-no-recursion)
 
 void skq_harvest_all(struct queue *queue)
 {

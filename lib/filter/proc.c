@@ -131,7 +131,7 @@ static int procdesc_attach(struct queue *queue, struct knote *knote)
     struct process *process = process_of(knote);
     int fd = knote_fd(knote);
     struct stat status;
-    uint64_t pid;
+    uint64_t pid = 0;
 
     begin(process, 0);
     int error = skq_knote_tie_to_descriptor(queue, knote, NO_SET);

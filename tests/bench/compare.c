@@ -23,10 +23,10 @@ static const double round_length = 3e6;
 
 struct contender {
     const char *program;
-    pid_t pid;
     FILE *requests;
     FILE *answers;
     long steps;
+    pid_t pid;
     bool failed;
     double samples[SAMPLES]; /* nanoseconds per step */
 };

@@ -37,10 +37,10 @@ FORWARD(kqueue, (void), ())
 FORWARD(kqueue1, (int flags), (flags))
 FORWARD(kqueuex, (unsigned int flags), (flags))
 FORWARD(kevent,
-        (int queue, const struct kevent *changes, int count, struct kevent *events, int room,
-         const struct timespec *timeout),
-        (queue, changes, count, events, room, timeout))
+        (int kq, const struct kevent *changelist, int nchanges, struct kevent *eventlist,
+         int nevents, const struct timespec *timeout),
+        (kq, changelist, nchanges, eventlist, nevents, timeout))
 FORWARD(kevent64,
-        (int queue, const struct kevent64_s *changes, int count, struct kevent64_s *events,
-         int room, unsigned int flags, const struct timespec *timeout),
-        (queue, changes, count, events, room, flags, timeout))
+        (int kq, const struct kevent64_s *changelist, int nchanges, struct kevent64_s *eventlist,
+         int nevents, unsigned int flags, const struct timespec *timeout),
+        (kq, changelist, nchanges, eventlist, nevents, flags, timeout))

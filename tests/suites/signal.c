@@ -365,7 +365,7 @@ static char *guarded_page;
 static void unguard(int number)
 {
     (void)number;
-    mprotect(guarded_page, 1, PROT_WRITE);
+    mprotect(guarded_page, 1, PROT_WRITE); // NOLINT(bugprone-signal-handler,cert-sig30-c)
 }
 
 static void fault_while_ignoring_it(void)

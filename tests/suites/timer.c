@@ -50,7 +50,7 @@ Test(timer, TIMER_3_it_repeats_and_counts_every_expiry_without_drift)
     set_timer(0, NOTE_NSECONDS, period);
     int64_t after_add = uptime();
     for (int i = 0; i < 20; i++) {
-        sleep_until(uptime() + i % 4 * 2 * MS);
+        sleep_until(uptime() + 2 * MS * (i % 4));
         int64_t before_call = uptime();
         total += await_timer(EV_CLEAR, POSITIVE_DATA).data;
         cr_assert_geq(total, (before_call - after_add) / period);

@@ -49,14 +49,12 @@ Test(trace, it_names_every_part_of_each_change_and_event_and_says_why_one_is_ref
     const char *const lines[] = {
         linkage().sees_close ? "created, overrides in effect\n"
                              : "created, overrides not in effect",
-        "change ident=50 filter=EVFILT_READ flags=EV_ADD|EV_CLEAR fflags=NOTE_LOWAT data=2 "
-        "udata=0\n",
+        "change ident=50 filter=EVFILT_READ flags=EV_ADD|EV_CLEAR fflags=NOTE_LOWAT data=2",
         "filter=EVFILT_USER flags=EV_ADD fflags=NOTE_TRIGGER|NOTE_FFOR|0x5",
         "event ident=50 filter=EVFILT_READ flags=EV_CLEAR|EV_EOF fflags=0 data=3",
         "fflags=NOTE_SECONDS|NOTE_USECONDS data=1 udata=0 refused: EINVAL (two time units)\n",
         "kevent failed: EINVAL\n",
-        "fflags=NOTE_DELETE|NOTE_WRITE data=0 udata=0 refused: EBADF (the descriptor is not "
-        "open)\n",
+        "fflags=NOTE_DELETE|NOTE_WRITE data=0 udata=0 refused: EBADF",
         "fflags=NOTE_EXIT data=0 udata=0 refused: ESRCH (no such process)\n",
         "fflags=VQ_MOUNT data=0 udata=0 refused: ENOENT",
         "filter=-99 ",

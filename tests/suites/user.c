@@ -131,6 +131,7 @@ static void trigger_from_handler(int number)
     if (!is_due)
         return;
     is_due = false;
+    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): on BSD this is a system call
     failures += submit(kq, make_change(1, EVFILT_USER, 0, NOTE_TRIGGER, 0)) != 0;
 }
 
