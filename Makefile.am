@@ -15,3 +15,4 @@ AM_CFLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra
 include lib/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/Makefile.inc
+include lib/libkqueue-names.inc

@@ -9,7 +9,6 @@ AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
-AC_PROG_CXX
 AC_PROG_AWK
 AC_PROG_LN_S
 AM_PROG_AR
@@ -37,4 +36,5 @@ AM_CONDITIONAL([LIBKQUEUE_NAMES], [test "x$enable_libkqueue_names" = xyes])
 SPLITKQ_TEST_DEPENDENCIES
 
 AC_CONFIG_FILES([Makefile lib/splitkq.pc])
+AM_COND_IF([LIBKQUEUE_NAMES], [AC_CONFIG_FILES([lib/libkqueue.pc])])
 AC_OUTPUT
