@@ -16,3 +16,4 @@ include lib/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/Makefile.inc
 include lib/libkqueue-names.inc
+include docs/examples/Makefile.inc
