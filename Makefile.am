@@ -17,3 +17,4 @@ include tests/bench/Makefile.inc
 include tests/Makefile.inc
 include lib/libkqueue-names.inc
 include docs/examples/Makefile.inc
+include tests/clients/Makefile.inc
