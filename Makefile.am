@@ -18,3 +18,4 @@ include tests/Makefile.inc
 include lib/libkqueue-names.inc
 include docs/examples/Makefile.inc
 include tests/clients/Makefile.inc
+include tests/install/Makefile.inc
