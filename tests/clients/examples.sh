@@ -72,6 +72,7 @@ server_withstands() {
 }
 
 server_runs_out_of_descriptors() {
+    [ -z "$wrapper" ] || skip "valgrind imitates the limit by dropping the connection"
     # shellcheck disable=SC3045 # every sh on Linux has it
     ulimit -S -n 32
     start_server

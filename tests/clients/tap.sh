@@ -23,7 +23,7 @@ check() {
     ) >"$scratch/case.log" 2>&1
     case $? in
     0) echo "ok $tap_line" ;;
-    77) echo "ok $tap_line # SKIP $(tail -n 1 "$scratch/case.log")" ;;
+    77) echo "ok $tap_line # SKIP $(cat "$scratch/reason")" ;;
     *)
         echo "not ok $tap_line"
         sed 's/^/# /' "$scratch/case.log"
@@ -33,7 +33,7 @@ check() {
 }
 
 skip() {
-    echo "$*"
+    echo "$*" >"$scratch/reason"
     exit 77
 }
 
