@@ -24,21 +24,22 @@ EXTRA_DIST += lib/change.c lib/entry.c lib/filter/descriptor.c lib/harvest.c lib
 	lib/knote.c lib/scan.c lib/wait.c
 
 lib_libsplitkq_la_SOURCES = \
-	lib/alarm.c lib/alarm.h lib/base.h lib/bell.c lib/bell.h lib/change.h lib/clock.h \
-	lib/closing.c lib/closing.h lib/deliver.h lib/entry.h lib/format.h lib/harvest.h \
-	lib/held.c lib/held.h lib/hot_path.c lib/knote.h lib/kqueue.c lib/list.h lib/lock.c \
-	lib/lock.h lib/mailbox.c lib/mailbox.h lib/number.c lib/number.h lib/pool.c lib/pool.h \
-	lib/private.c lib/private.h lib/process.c lib/process.h lib/procfs.c lib/procfs.h \
-	lib/queue.c lib/queue.h lib/scan.h lib/set.c lib/set.h lib/slot.c lib/slot.h lib/sys.h \
-	lib/table.c lib/table.h lib/tie.c lib/tie.h lib/trace.c lib/trace.h lib/wait.h \
+	lib/alarm.c lib/alarm.h lib/base.h lib/bell.c lib/bell.h lib/census.c lib/census.h \
+	lib/change.h lib/clock.h lib/closing.c lib/closing.h lib/deliver.h lib/entry.h \
+	lib/format.h lib/harvest.h lib/held.c lib/held.h lib/hot_path.c lib/knote.h lib/kqueue.c \
+	lib/list.h lib/lock.c lib/lock.h lib/mailbox.c lib/mailbox.h lib/number.c lib/number.h \
+	lib/pool.c lib/pool.h lib/private.c lib/private.h lib/process.c lib/process.h \
+	lib/procfs.c lib/procfs.h lib/queue.c lib/queue.h lib/scan.h lib/set.c lib/set.h \
+	lib/slot.c lib/slot.h lib/sys.h lib/table.c lib/table.h lib/tie.c lib/tie.h lib/trace.c \
+	lib/trace.h lib/wait.h \
 	lib/filter/connector.c lib/filter/connector.h lib/filter/descriptor.h \
 	lib/filter/except.c lib/filter/exit_status.c lib/filter/exit_status.h lib/filter/file.c \
 	lib/filter/file.h lib/filter/filter.c lib/filter/filter.h lib/filter/fs.c \
-	lib/filter/inode.c lib/filter/inode.h lib/filter/kind.c lib/filter/kind.h \
-	lib/filter/mounts.c lib/filter/mounts.h lib/filter/netlink.h lib/filter/notes.c \
-	lib/filter/notes.h lib/filter/proc.c lib/filter/read.c lib/filter/signal.c \
-	lib/filter/socket.c lib/filter/socket.h lib/filter/timer.c lib/filter/user.c \
-	lib/filter/vnode.c lib/filter/write.c \
+	lib/filter/identity.c lib/filter/identity.h lib/filter/inode.c lib/filter/inode.h \
+	lib/filter/kind.c lib/filter/kind.h lib/filter/mounts.c lib/filter/mounts.h \
+	lib/filter/netlink.h lib/filter/notes.c lib/filter/notes.h lib/filter/proc.c \
+	lib/filter/read.c lib/filter/signal.c lib/filter/socket.c lib/filter/socket.h \
+	lib/filter/timer.c lib/filter/user.c lib/filter/vnode.c lib/filter/write.c \
 	lib/hook/close.c lib/hook/dup.c lib/hook/hook.h lib/hook/libc.c lib/hook/signal.c \
 	lib/hook/stream.c \
 	lib/signal/disposition.c lib/signal/disposition.h lib/signal/interruption.c \

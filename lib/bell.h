@@ -19,12 +19,22 @@ void skq_bell_hush(struct queue *queue);
  */
 void skq_bell_make_level(struct queue *queue);
 
+/* A level bell rings again for each arrival, as the outer queue may want an edge for it. */
+static inline bool bell_is_up_to_date(struct queue *queue)
+{
+    if (!LOAD_RELAXED(&queue->bell_is_level))
+        return false;
+    bool has_news = queue->arrivals != queue->arrivals_rung;
+    queue->arrivals_rung = queue->arrivals;
+    return queue->bell_rung && !has_news;
+}
+
 /* The rest is async-signal-safe. */
 void skq_bell_strike(struct queue *queue);
 
 static inline void bell_ring(struct queue *queue)
 {
-    if (!atomic_load(&queue->bell_rung) && !atomic_exchange(&queue->bell_rung, true))
+    if ((!queue->bell_rung && !atomic_exchange(&queue->bell_rung, true)) || queue->bell_is_level)
         skq_bell_strike(queue);
 }
 

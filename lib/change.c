@@ -12,27 +12,30 @@ static int not_open(struct queue *queue)
 }
 
 /* Whether the descriptor is open at all is left to the first system call that needs it. */
-static int check_descriptor(struct queue *queue, const struct change *change)
+static int check_descriptor(struct queue *queue, struct change *change)
 {
     if (change->ident > INT_MAX)
         return not_open(queue);
 
     int fd = (int)change->ident;
+    bool adds = (change->flags & EV_ADD) != 0;
     struct slot *slot = slot_find(fd);
-    if (slot == NULL)
-        return fd_is_open(fd) ? 0 : not_open(queue);
-    if (UNLIKELY(slot->private_fd != NULL) && skq_number_is_private(fd))
+    if (UNLIKELY(slot == NULL ? !fd_is_open(fd)
+                              : slot->private_fd != NULL && skq_number_is_private(fd)))
         return not_open(queue);
 
-    uint64_t named = UNLIKELY(slot->queue != NULL) ? skq_number_queue_id(fd) : 0;
+    bool may_be_kqueue = (slot != NULL && slot->queue != NULL) || (adds && !overrides_in_effect());
+    uint64_t named = UNLIKELY(may_be_kqueue) ? skq_number_queue_id(fd) : 0;
     if (named == queue->id)
         return refuse(queue, EINVAL, "a kqueue cannot watch itself");
-    if (named != 0 && change->filter != EVFILT_READ && (change->flags & EV_ADD))
+    if (named != 0 && adds && change->filter != EVFILT_READ) {
+        change->fflags = 0;
         return refuse(queue, EINVAL, "a kqueue takes only EVFILT_READ");
+    }
     return 0;
 }
 
-static int check(struct queue *queue, const struct change *change, const struct filter *filter)
+static int check(struct queue *queue, struct change *change, const struct filter *filter)
 {
     if ((change->flags & EV_ENABLE) && (change->flags & EV_DISABLE))
         return refuse(queue, EINVAL, "EV_ENABLE with EV_DISABLE");

@@ -5,8 +5,6 @@
 
 #include <sys/resource.h>
 
-enum { RANGE_UNSHARE = 1 << 1 };
-
 /* Where only some calls reach us, slots go stale, and acting on them would do harm. */
 static bool should_act(void)
 {
@@ -44,43 +42,50 @@ void skq_closed(struct slot *slot, int fd)
     errno = saved_errno;
 }
 
-static int close_around_privates(int first, int last_known, unsigned int last, int flags)
-{
-    int start = first;
+/* The part of a range that has slots, or an empty one if there is nothing to do. */
+struct range {
+    int first;
+    int last;
+};
 
-    for (int fd = first; fd <= last_known; fd++) {
-        if (!skq_number_is_private(fd))
-            continue;
-        if (start < fd && sys_close_range((unsigned int)start, (unsigned int)fd - 1, flags) < 0)
-            return -1;
-        start = fd + 1;
-    }
-    return (unsigned int)start > last ? 0 : sys_close_range((unsigned int)start, last, flags);
-}
-
-int skq_close_range(unsigned int first, unsigned int last, int flags)
+static struct range known_part(unsigned int first, unsigned int last)
 {
-    int saved_errno = errno;
     int highest = skq_highest_slot;
 
-    /* Any other flag either closes nothing or is refused. */
-    if ((flags & ~RANGE_UNSHARE) || first > last || highest < 0 || first > (unsigned int)highest ||
-        !should_act())
-        return sys_close_range(first, last, flags);
+    if (highest < 0 || first > (unsigned int)highest || first > last || !should_act())
+        return (struct range){0, -1};
+    return (struct range){(int)first, last < (unsigned int)highest ? (int)last : highest};
+}
 
-    int last_known = last < (unsigned int)highest ? (int)last : highest;
-    for (int fd = (int)first; fd <= last_known; fd++) {
+unsigned int skq_closing_range(unsigned int first, unsigned int last)
+{
+    int saved_errno = errno;
+    struct range range = known_part(first, last);
+    unsigned int next = first;
+
+    for (int fd = range.first; fd <= range.last; fd++) {
         struct slot *slot = slot_in_use(fd);
         if (slot != NULL)
             forget(slot, fd);
     }
-    errno = saved_errno;
-    int result = close_around_privates((int)first, last_known, last, flags);
-    for (int fd = (int)first; fd <= last_known; fd++) {
+    /* Only now, as the kqueues in the range have taken their private descriptors with them. */
+    for (int fd = range.first; fd <= range.last; fd++) {
         if (!skq_number_is_private(fd))
-            after_close(fd);
+            continue;
+        for (; next < (unsigned int)fd; next++)
+            sys_close((int)next);
+        next++;
     }
-    return result;
+    errno = saved_errno;
+    return next;
+}
+
+void skq_closed_range(unsigned int first, unsigned int last)
+{
+    struct range range = known_part(first, last);
+
+    for (int fd = range.first; fd <= range.last; fd++)
+        after_close(fd);
 }
 
 static bool is_within_limit(int fd)

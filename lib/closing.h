@@ -25,8 +25,12 @@ static inline void after_close(int fd)
         skq_closed(slot, fd);
 }
 
-/* close_range(), around the private descriptors. Returns -1 and sets errno if it fails. */
-int skq_close_range(unsigned int first, unsigned int last, int flags);
+/*
+ * The same for a range. The first closes what lies below the last private descriptor in it, and
+ * returns the number from which the rest can be closed in one go.
+ */
+unsigned int skq_closing_range(unsigned int first, unsigned int last);
+void skq_closed_range(unsigned int first, unsigned int last);
 
 /* Before `to` is replaced by a dup of `from`. Does nothing if that is going to fail. */
 int skq_replacing(int from, int to);

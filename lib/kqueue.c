@@ -1,4 +1,5 @@
 /* kqueue() and its variants. */
+#include "census.h"
 #include "number.h"
 #include "sys.h"
 #include "trace.h"
@@ -32,7 +33,7 @@ static int create(bool nocount)
 
     if (error == 0) {
         if (!overrides_in_effect())
-            skq_numbers_reclaim();
+            skq_census_check_some();
         error = open_root(nocount, &root);
     }
     if (tracing())

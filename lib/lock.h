@@ -48,7 +48,9 @@ static inline void queue_unlock(struct queue *queue)
         skq_alarms_arm(queue);
 
     bool ring = queue_wants_bell(queue);
-    if (!ring && UNLIKELY(LOAD_RELAXED(&queue->bell_rung)))
+    if (ring)
+        ring = !bell_is_up_to_date(queue);
+    else if (UNLIKELY(LOAD_RELAXED(&queue->bell_rung)))
         skq_bell_hush(queue);
     pthread_mutex_unlock(&queue->lock);
     skq_locks_held--;

@@ -1,11 +1,10 @@
 #include "number.h"
 
+#include "census.h"
 #include "pool.h"
-#include "procfs.h"
+
 #include "set.h"
 #include "sys.h"
-
-enum { RECLAIM_CHECKS = 16 };
 
 bool skq_number_reserve(struct queue *queue)
 {
@@ -39,16 +38,30 @@ int skq_number_bind(struct queue *queue, int fd)
     return 0;
 }
 
+static void choose_another_root(struct queue *queue)
+{
+    for (int fd = 0; fd <= skq_highest_slot; fd++) {
+        struct slot *slot = slot_find(fd);
+        if (slot != NULL && slot->queue == queue) {
+            queue->root = fd;
+            return;
+        }
+    }
+}
+
 static void unbind_held(struct slot *slot, struct queue *queue)
 {
     struct queue *expected = queue;
 
     if (!atomic_compare_exchange_strong(&slot->queue, &expected, NULL))
         return;
-    if (overrides_in_effect())
-        skq_number_drop(queue);
-    else
-        skq_number_check_open(queue);
+    if (!overrides_in_effect()) {
+        skq_census_check(queue);
+        return;
+    }
+    skq_number_drop(queue);
+    if (!queue_is_closed(queue) && slot_find(queue->root) == slot)
+        choose_another_root(queue);
 }
 
 void skq_number_unbind(struct slot *slot)
@@ -125,42 +138,6 @@ struct slot *skq_number_opened(int fd)
     skq_number_unbind(slot);
     slot->queue = NULL;
     return slot;
-}
-
-void skq_number_check_open(struct queue *queue)
-{
-    uint64_t table_size;
-
-    if (skq_set_probe_root(queue, queue->root) == 0)
-        return;
-    if (skq_procfs_field("/proc/thread-self/status", "FDSize:", 10, &table_size) != 0)
-        return;
-    for (int fd = 0; (uint64_t)fd < table_size; fd++) {
-        struct slot *slot = slot_find(fd);
-        if ((slot == NULL || slot->private_fd == NULL) && skq_set_probe_root(queue, fd) == 0) {
-            queue->root = fd;
-            skq_number_bind(queue, fd);
-            return;
-        }
-    }
-    skq_queue_close(queue);
-}
-
-/* A few at a time, so that the cost of kqueue() does not grow with their number. */
-void skq_numbers_reclaim(void)
-{
-    static _Atomic(struct queue *) resume_at;
-    struct queue *queue = skq_pool_hold_from(resume_at);
-
-    if (queue == NULL)
-        queue = skq_pool_hold_first();
-    for (int checks = 0; queue != NULL && checks < RECLAIM_CHECKS; checks++) {
-        skq_number_check_open(queue);
-        queue = pool_hold_next(queue);
-    }
-    resume_at = queue;
-    if (queue != NULL)
-        queue_release(queue);
 }
 
 void skq_numbers_close_inherited(void)

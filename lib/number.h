@@ -3,7 +3,7 @@
  *
  * With the overrides, slots are the truth and a queue ends with the last of its numbers. Without
  * them, slots are a cache that the kernel has to confirm, and a queue ends when we find that no
- * descriptor of the process names it.
+ * descriptor of the process names it; see census.h.
  */
 #ifndef SKQ_NUMBER_H
 #define SKQ_NUMBER_H
@@ -41,10 +41,6 @@ uint64_t skq_number_queue_id(int fd);
 
 /* We have just opened `fd`: drops what is left of its past. Its slot, or NULL without memory. */
 struct slot *skq_number_opened(int fd);
-
-/* Without the overrides: closes a held queue that no descriptor names, or a few of any such. */
-void skq_number_check_open(struct queue *queue);
-void skq_numbers_reclaim(void);
 
 /* The rest is async-signal-safe. */
 

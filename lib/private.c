@@ -2,7 +2,7 @@
 
 #include "number.h"
 #include "process.h"
-#include "queue.h"
+#include "set.h"
 #include "slot.h"
 #include "sys.h"
 #include "wait.h"
@@ -70,7 +70,6 @@ void skq_private_replace(struct private_fd *private_fd, int fd)
 {
     label(fd);
     sys_dup3(fd, private_number(private_fd), O_CLOEXEC);
-    sys_close(fd);
 }
 
 /* Whoever takes a private descriptor out of its slot decides its fate. */
@@ -137,6 +136,8 @@ int skq_private_evict(struct slot *slot, int fd)
         if (queue_try_hold(private_fd->queue))
             held = private_fd->queue;
         error = move(private_fd, slot, fd);
+        if (error == 0 && held != NULL)
+            skq_set_follow_move(held, private_fd, fd);
     }
     skq_process_unlock(&mask);
 

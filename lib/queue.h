@@ -50,7 +50,9 @@ struct queue {
     atomic_int root;    /* the one of them that was used last */
     _Atomic(struct tie *) posted;
     atomic_bool bell_rung;
+    atomic_bool bell_is_level;
     atomic_bool has_mail;
+    atomic_bool is_missing; /* see census.c */
     atomic_int renumbering; /* see skq_wait_renumber() */
     bool nocount;
     uint64_t id; /* never 0, and never reused */
@@ -60,6 +62,7 @@ struct queue {
     struct list ready;
     struct list held;         /* knotes that Linux will not wake, so we look again */
     uint64_t arrivals;        /* counts the knotes put on `ready` */
+    uint64_t arrivals_rung;   /* as it was when a level bell last rang */
     uint64_t now;             /* see queue_now() */
     uint32_t serial;          /* numbers the scans, laps and epoll entries */
     unsigned int first_turn;  /* where the next scan begins */
@@ -67,9 +70,8 @@ struct queue {
     unsigned int sleeps_step; /* grows while looking first finds nothing */
     atomic_int set_sleepers;  /* threads asleep on the read set alone */
     atomic_int poll_sleepers; /* threads asleep on both sets */
-    bool bell_is_level;
-    bool clogged;        /* a set has an entry that we can neither remove nor silence yet */
-    const char *refusal; /* why the last change failed, for the trace */
+    bool clogged;             /* a set has an entry that we can neither remove nor silence yet */
+    const char *refusal;      /* why the last change failed, for the trace */
     struct alarms alarms;
     struct set sets[SET_COUNT];
     struct private_fd sources[SHARED_SOURCES];

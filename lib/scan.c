@@ -20,6 +20,9 @@ void skq_scan(struct queue *queue, struct scan *scan, unsigned int look, struct 
     scan->edges_taken = false;
     list_init(&scan->next);
     queue_forget_time(queue);
+    /* Changes to a file must merge into its queued event, rather than come back as a second. */
+    if (UNLIKELY(queue->inodes.count > 0) && !list_empty(&queue->ready))
+        skq_filter_hear(queue, SOURCE_INOTIFY, 0);
     if (UNLIKELY(alarms_need_arming(&queue->alarms)))
         skq_alarms_expire(queue);
     if (UNLIKELY(!list_empty(&queue->held)))

@@ -5,17 +5,23 @@
 #include "harvest.h"
 #include "sys.h"
 
-static int control_root(struct queue *queue, int root, int operation, int set)
+static int link_to(int parent, int set, int fd)
+{
+    uint64_t token = set == SET_EXCEPT ? source_token(SOURCE_EXCEPT_SET, 0) : (uint64_t)set;
+    return sys_epoll_ctl(parent, EPOLL_CTL_ADD, fd, EPOLLIN, token) < 0 ? errno : 0;
+}
+
+static int probe(struct queue *queue, int root, int set)
 {
     int fd = set_fd(&queue->sets[set]);
-    return sys_epoll_ctl(root, operation, fd, EPOLLIN, (uint64_t)set) < 0 ? errno : 0;
+    return sys_epoll_ctl(root, EPOLL_CTL_MOD, fd, EPOLLIN, (uint64_t)set) < 0 ? errno : 0;
 }
 
 int skq_set_open_under_root(struct queue *queue, int set)
 {
     int error =
         skq_private_adopt(queue, &queue->sets[set].epoll, epoll_create1(EPOLL_CLOEXEC), 0, 0);
-    return error != 0 ? error : control_root(queue, queue->root, EPOLL_CTL_ADD, set);
+    return error != 0 ? error : link_to(queue->root, set, set_fd(&queue->sets[set]));
 }
 
 int skq_set_open_except(struct queue *queue)
@@ -31,8 +37,8 @@ int skq_set_open_except(struct queue *queue)
 int skq_set_probe_root(struct queue *queue, int fd)
 {
     /* Only our root has the sets, and MOD changes nothing there. One may be out for a rebuild. */
-    int error = control_root(queue, fd, EPOLL_CTL_MOD, SET_WRITE);
-    return error == ENOENT ? control_root(queue, fd, EPOLL_CTL_MOD, SET_READ) : error;
+    int error = probe(queue, fd, SET_WRITE);
+    return error == ENOENT ? probe(queue, fd, SET_READ) : error;
 }
 
 static int copy_entries(struct queue *queue, int set, int fresh)
@@ -55,23 +61,43 @@ static int copy_entries(struct queue *queue, int set, int fresh)
     return 0;
 }
 
-/* The parent's entry is keyed on (file, number), so it has to be made anew. */
+/* The epoll that watches a set, or -1. */
+static int parent_of(struct queue *queue, int set)
+{
+    if (set == SET_EXCEPT)
+        return set_fd(&queue->sets[SET_READ]);
+    return skq_set_probe_root(queue, queue->root) == 0 ? queue->root : -1;
+}
+
+/* Entries are keyed on (file, number). If this fails, the one under the old number still works. */
+static void relink(int parent, int set, int old_number, int new_number)
+{
+    if (link_to(parent, set, new_number) == 0)
+        sys_epoll_ctl(parent, EPOLL_CTL_DEL, old_number, 0, 0);
+}
+
+void skq_set_follow_move(struct queue *queue, const struct private_fd *moved, int old_number)
+{
+    for (int set = 0; set < SET_COUNT; set++) {
+        if (moved == &queue->sets[set].epoll)
+            relink(parent_of(queue, set), set, old_number, private_number(moved));
+    }
+}
+
 static int swap_in(struct queue *queue, int set, int fresh)
 {
     struct private_fd *epoll = &queue->sets[set].epoll;
-    int parent = set == SET_EXCEPT ? set_fd(&queue->sets[SET_READ]) : queue->root;
-    uint64_t token = set == SET_EXCEPT ? epoll->token : (uint64_t)set;
+    int parent = parent_of(queue, set);
+    int error = link_to(parent, set, fresh);
 
-    if (set != SET_EXCEPT && skq_set_probe_root(queue, parent) != 0) {
-        sys_close(fresh);
-        return EBADF;
-    }
+    if (error != 0)
+        return error;
     sys_epoll_ctl(parent, EPOLL_CTL_DEL, private_number(epoll), 0, 0);
     /* Threads asleep on the old set must come over to the new one. */
     skq_bell_jam(queue, private_number(epoll));
     skq_private_replace(epoll, fresh);
-    return sys_epoll_ctl(parent, EPOLL_CTL_ADD, private_number(epoll), EPOLLIN, token) < 0 ? errno
-                                                                                           : 0;
+    relink(parent, set, fresh, private_number(epoll));
+    return 0;
 }
 
 int skq_set_rebuild(struct queue *queue, int set)
@@ -81,17 +107,16 @@ int skq_set_rebuild(struct queue *queue, int set)
         return errno;
 
     int error = copy_entries(queue, set, fresh);
-    if (error != 0) {
-        sys_close(fresh);
-        return error;
+    if (error == 0) {
+        /*
+         * Adding raised an edge for all that is ready, news or not, so those edges are dropped. The
+         * true ones are in the old set, and any that reach both meanwhile merge on the ready list.
+         */
+        skq_harvest_epoll(queue, set, fresh, HARVEST_DROP_EDGES);
+        skq_harvest_epoll(queue, set, set_fd(&queue->sets[set]), HARVEST_KEEP_EDGES);
+        error = swap_in(queue, set, fresh);
     }
-    /*
-     * Adding raised an edge for all that is ready, news or not, so those edges are dropped. The
-     * true ones are in the old set, and any that reach both sets meanwhile merge on the ready list.
-     */
-    skq_harvest_epoll(queue, set, fresh, HARVEST_DROP_EDGES);
-    skq_harvest_epoll(queue, set, set_fd(&queue->sets[set]), HARVEST_KEEP_EDGES);
-    error = swap_in(queue, set, fresh);
+    sys_close(fresh);
     /* We may have left behind the jam of a close. */
     if (queue_is_closed(queue))
         skq_bell_jam(queue, set_fd(&queue->sets[SET_READ]));

@@ -57,6 +57,9 @@ static inline int source_open(struct queue *queue, enum source source, int fd)
 int skq_set_open_under_root(struct queue *queue, int set);
 int skq_set_open_except(struct queue *queue);
 
+/* Async-signal-safe. A private descriptor has moved, and is still open under its old number too. */
+void skq_set_follow_move(struct queue *queue, const struct private_fd *moved, int old_number);
+
 /* Async-signal-safe. 0 if `fd` names this queue's root; ENOENT if it names some other epoll. */
 int skq_set_probe_root(struct queue *queue, int fd);
 

@@ -1,7 +1,7 @@
 #include "wait.h"
 
+#include "census.h"
 #include "lock.h"
-#include "number.h"
 #include "pool.h"
 #include "scan.h"
 #include "signal/interruption.h"
@@ -137,7 +137,7 @@ static int sleep_unlocked(struct sleep *sleep, int room, uint64_t duration)
     if (error == EINTR && !skq_interruption_was_handled(before, sleep->bed == BED_READ_SET))
         error = 0;
     if (!overrides_in_effect() && sleep->look == 0)
-        skq_number_check_open(queue);
+        skq_census_check(queue);
     queue_lock(queue);
     return error;
 }

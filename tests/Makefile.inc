@@ -12,7 +12,7 @@ AM_LDFLAGS = -no-install
 TEST_LIBS = $(CRITERION_LIBS) $(LIBC_PARTS)
 
 SUPPORT = tests/support/events.c tests/support/fixture.c tests/support/renamed.c \
-	tests/support/sources.c tests/support/tasks.c
+	tests/support/sanitizers.c tests/support/sources.c tests/support/tasks.c
 EXTRA_DIST += tests/support/renamed.h tests/support/sources.h tests/support/support.h
 
 SUITES = \

@@ -1,6 +1,7 @@
 /* EVFILT_READ and EVFILT_WRITE on what epoll refuses: files, directories and simple devices. */
 #include "filter/file.h"
 
+#include "filter/identity.h"
 #include "filter/inode.h"
 
 #include <sys/sysmacros.h>
@@ -54,11 +55,10 @@ static int file_attach(struct queue *queue, struct knote *knote)
     struct stat status;
     int error = skq_knote_tie_to_descriptor(queue, knote, NO_SET);
 
+    if (error == 0)
+        error = skq_identity_learn(&file->identity, knote_fd(knote), &status);
     if (error != 0)
         return error;
-    if (fstat(knote_fd(knote), &status) < 0)
-        return errno;
-    file->identity = identity_of(&status);
     file->has_size = S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
     file->is_null_device = S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
 
@@ -75,7 +75,7 @@ static int file_attach(struct queue *queue, struct knote *knote)
 static bool file_is_current(struct queue *queue, struct knote *knote)
 {
     (void)queue;
-    return identity_holds(file_of(knote)->identity, knote_fd(knote));
+    return identity_holds(&file_of(knote)->identity, knote_fd(knote));
 }
 
 static int file_modify(struct queue *queue, struct knote *knote, const struct change *change)
@@ -83,9 +83,6 @@ static int file_modify(struct queue *queue, struct knote *knote, const struct ch
     (void)change;
     if (!file_is_current(queue, knote))
         return ESTALE;
-    /* A write that inotify has yet to tell us of must not come back as a second event. */
-    if (file_of(knote)->listener.watch != NULL)
-        skq_inodes_drain(queue);
     skq_knote_review(queue, knote);
     return 0;
 }

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
+#include <sys/stat.h>
 
 struct inode_watch {
     struct table_node node; /* its key is inotify's watch descriptor */

@@ -9,7 +9,6 @@
 #include "knote.h"
 
 #include <sys/inotify.h>
-#include <sys/stat.h>
 
 enum heard {
     HEARD_MODIFY = IN_MODIFY,
@@ -48,30 +47,5 @@ void skq_inode_stop_listening(struct queue *queue, struct listener *listener);
 
 /* Hands all that inotify has to the listeners. */
 void skq_inodes_drain(struct queue *queue);
-
-/* Tells one file from another, for descriptors that epoll cannot vouch for. */
-struct identity {
-    dev_t device;
-    ino_t inode;
-};
-
-static inline struct identity identity_of(const struct stat *status)
-{
-    return (struct identity){status->st_dev, status->st_ino};
-}
-
-/* fstat(); ESTALE if the descriptor no longer names that file. */
-static inline int identity_stat(struct identity identity, int fd, struct stat *status)
-{
-    if (fstat(fd, status) < 0)
-        return errno == EBADF ? ESTALE : errno;
-    return status->st_dev == identity.device && status->st_ino == identity.inode ? 0 : ESTALE;
-}
-
-static inline bool identity_holds(struct identity identity, int fd)
-{
-    struct stat status;
-    return identity_stat(identity, fd, &status) != ESTALE;
-}
 
 #endif

@@ -4,6 +4,8 @@
 
 #include "filter/inode.h"
 
+#include <sys/stat.h>
+
 /* A file as it was when its changes were last accounted for. */
 struct snapshot {
     off_t size;

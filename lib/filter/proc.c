@@ -1,7 +1,8 @@
 /* EVFILT_PROC and EVFILT_PROCDESC. A pidfd tells of the exit, and the connector of the rest. */
 #include "filter/connector.h"
 #include "filter/exit_status.h"
-#include "filter/inode.h"
+#include "filter/identity.h"
+#include "knote.h"
 #include "procfs.h"
 #include "set.h"
 #include "sys.h"
@@ -136,12 +137,14 @@ static int procdesc_attach(struct queue *queue, struct knote *knote)
     begin(process, 0);
     int error = skq_knote_tie_to_descriptor(queue, knote, NO_SET);
     if (error == 0)
-        error = fstat(fd, &status) < 0 ? errno : skq_procfs_fd_field(fd, "Pid:", 10, &pid);
+        error = skq_identity_learn(&process->identity, fd, &status);
+    if (error == 0)
+        error = skq_procfs_fd_field(fd, "Pid:", 10, &pid);
     if (error != 0)
         return error == ENODATA ? refuse(queue, EINVAL, "not a pidfd") : error;
     if (knote->fflags & CONNECTOR_NOTES)
         return refuse(queue, EINVAL, "EVFILT_PROCDESC has only NOTE_EXIT");
-    process->identity = identity_of(&status);
+
     process->pid = (pid_t)pid;
 
     /* A copy, as the read set may have the program's own under EVFILT_READ. */
@@ -157,7 +160,7 @@ static bool procdesc_is_current(struct queue *queue, struct knote *knote)
     uint64_t pid = 0;
 
     (void)queue;
-    if (!identity_holds(process->identity, knote_fd(knote)))
+    if (!identity_holds(&process->identity, knote_fd(knote)))
         return false;
     int error = skq_procfs_fd_field(knote_fd(knote), "Pid:", 10, &pid);
     return error != 0 ? error != ENODATA : (pid_t)pid == process->pid || (pid_t)pid == reaped;

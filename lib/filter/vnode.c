@@ -1,4 +1,5 @@
 /* EVFILT_VNODE: changes to a file or directory. */
+#include "filter/identity.h"
 #include "filter/kind.h"
 #include "filter/mounts.h"
 #include "filter/notes.h"
@@ -61,7 +62,7 @@ static int update(struct queue *queue, struct vnode *vnode)
     /* Before the fstat(), or the directory could be removed between the two. */
     if (vnode->self.heard & (HEARD_MOVE | HEARD_OVERFLOW))
         follow_parent(queue, vnode);
-    int error = identity_stat(vnode->identity, knote_fd(&vnode->knote), &status);
+    int error = skq_identity_stat(&vnode->identity, knote_fd(&vnode->knote), &status);
     if (error != 0)
         return error;
 
@@ -121,13 +122,12 @@ static int vnode_attach(struct queue *queue, struct knote *knote)
     struct stat status;
     int error = skq_knote_tie_to_descriptor(queue, knote, NO_SET);
 
+    if (error == 0)
+        error = skq_identity_learn(&vnode->identity, knote_fd(knote), &status);
     if (error != 0)
         return error;
-    if (fstat(knote_fd(knote), &status) < 0)
-        return errno;
     if (!is_watchable(knote_fd(knote), status.st_mode))
         return refuse(queue, EINVAL, "not a file, directory, FIFO or symbolic link");
-    vnode->identity = identity_of(&status);
 
     error = skq_mounts_open(queue);
     if (error == 0)
@@ -146,7 +146,7 @@ static int vnode_modify(struct queue *queue, struct knote *knote, const struct c
     skq_inodes_drain(queue);
     int error = update(queue, vnode);
     if (error == 0 && knote->fflags != vnode->mask) {
-        error = identity_stat(vnode->identity, knote_fd(knote), &status);
+        error = skq_identity_stat(&vnode->identity, knote_fd(knote), &status);
         if (error == 0)
             error = listen_for_notes(queue, vnode, &status);
     }
@@ -191,7 +191,7 @@ static void vnode_detach(struct queue *queue, struct knote *knote)
 static bool vnode_is_current(struct queue *queue, struct knote *knote)
 {
     (void)queue;
-    return identity_holds(vnode_of(knote)->identity, knote_fd(knote));
+    return identity_holds(&vnode_of(knote)->identity, knote_fd(knote));
 }
 
 const struct filter skq_vnode_filter = {

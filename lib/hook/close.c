@@ -1,6 +1,7 @@
 /* close() and the calls that close many descriptors. */
 #include "closing.h"
 #include "hook/hook.h"
+#include "sys.h"
 
 #include <pthread.h>
 
@@ -38,12 +39,26 @@ OVERRIDE(mq_close, hook_mq_close);
 
 static int hook_close_range(unsigned int first, unsigned int last, int flags)
 {
-    return skq_close_range(first, last, flags);
+    const int unshare = 1 << 1;
+
+    /* Any other flag closes nothing or is refused, as the call itself is in some sandboxes. */
+    if ((flags & ~unshare) || first > last || sys_close_range(UINT_MAX, UINT_MAX, flags) < 0)
+        return sys_close_range(first, last, flags);
+
+    unsigned int rest = skq_closing_range(first, last);
+    int result = rest > last ? 0 : sys_close_range(rest, last, 0);
+    skq_closed_range(first, last);
+    return result;
 }
 OVERRIDE(close_range, hook_close_range);
 
-static void hook_closefrom(int first)
+#if LIBC_HAS_CLOSEFROM
+static void hook_closefrom(int lowest)
 {
-    skq_close_range(first < 0 ? 0 : (unsigned int)first, UINT_MAX, 0);
+    unsigned int first = lowest < 0 ? 0 : (unsigned int)lowest;
+
+    libc()->closefrom((int)skq_closing_range(first, UINT_MAX));
+    skq_closed_range(first, UINT_MAX);
 }
 OVERRIDE(closefrom, hook_closefrom);
+#endif

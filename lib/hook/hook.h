@@ -19,9 +19,19 @@
     extern __typeof__(function) skq_override_##name __asm__(#name)                                 \
         __attribute__((alias(#function), visibility("default")))
 
+#if defined(__GLIBC__) && __GLIBC_MINOR__ >= 34
+#define LIBC_HAS_CLOSEFROM 1
+#else
+#define LIBC_HAS_CLOSEFROM 0
+#endif
+
+/* A sanitizer calls sigaction() while it starts, before its instrumentation can run. */
+#define BEFORE_SANITIZERS __attribute__((no_sanitize("address", "thread")))
+
 /* The next definition of each, after ours. */
 struct libc {
     int (*close)(int);
+    void (*closefrom)(int);
     int (*dup)(int);
     int (*dup2)(int, int);
     int (*dup3)(int, int, int);
@@ -45,14 +55,15 @@ struct libc {
 };
 
 extern struct libc skq_libc;
-extern atomic_bool skq_libc_found;
+extern bool skq_libc_found;
+extern bool skq_hooks_started;
 
 COLD void skq_libc_find(void);
 
 /* Our constructor finds them. Only a constructor that runs before it gets here first. */
 static inline const struct libc *libc(void)
 {
-    if (UNLIKELY(!atomic_load_explicit(&skq_libc_found, memory_order_acquire)))
+    if (UNLIKELY(!skq_libc_found))
         skq_libc_find();
     return &skq_libc;
 }

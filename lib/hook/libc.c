@@ -2,10 +2,10 @@
 #include "hook/hook.h"
 
 #include <dlfcn.h>
-#include <string.h>
 
 struct libc skq_libc;
-atomic_bool skq_libc_found;
+bool skq_libc_found;
+bool skq_hooks_started;
 
 /*
  * A fully static program has no next definition to find. These symbols exist only where there is
@@ -25,18 +25,18 @@ __attribute__((used)) static const char *const link_requirements[] = {
 };
 
 /* Nothing comes next when libc was loaded before us. It is then the first definition. */
-static void find(void *function, void *scope, const char *name)
+BEFORE_SANITIZERS static void find(void *function, void *scope, const char *name)
 {
     void *found = dlsym(scope, name);
 
     if (found == NULL)
         found = dlsym(RTLD_DEFAULT, name);
-    memcpy(function, &found, sizeof(found));
+    *(void **)function = found;
 }
 
 #define FIND_NEXT(name) find((void *)&skq_libc.name, RTLD_NEXT, #name)
 
-void skq_libc_find(void)
+BEFORE_SANITIZERS void skq_libc_find(void)
 {
     int saved_errno = errno;
 
@@ -53,6 +53,9 @@ void skq_libc_find(void)
     FIND_NEXT(mq_close);
     FIND_NEXT(sigaction);
     FIND_NEXT(kill);
+#if LIBC_HAS_CLOSEFROM
+    FIND_NEXT(closefrom);
+#endif
 #ifdef __GLIBC__
     FIND_NEXT(fcntl64);
     FIND_NEXT(freopen64);
@@ -76,5 +79,6 @@ bool skq_hooks_start(void)
     libc();
     find((void *)&first_close, dlopen(NULL, RTLD_LAZY), "close");
     first_close(PROBE_FD);
+    skq_hooks_started = true;
     return skq_close_probed;
 }

@@ -23,9 +23,13 @@ static bool is_in(uint64_t signals, int number)
     return number >= 1 && number <= LAST_SIGNAL && (signals & signal_bit(number)) != 0;
 }
 
-static int hook_sigaction(int number, const struct sigaction *action, struct sigaction *old)
+BEFORE_SANITIZERS static int hook_sigaction(int number, const struct sigaction *action,
+                                            struct sigaction *old)
 {
-    return skq_disposition_exchange(number, action, old);
+    if (skq_hooks_started)
+        return skq_disposition_exchange(number, action, old);
+    skq_libc_find();
+    return skq_libc.sigaction(number, action, old);
 }
 OVERRIDE(sigaction, hook_sigaction);
 

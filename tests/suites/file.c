@@ -87,3 +87,30 @@ Test(file, read_and_vnode_share_a_watch_that_outlasts_either)
     put(appender(), 2);
     expect_event(fd, EVFILT_READ, EV_CLEAR, 0, 2);
 }
+
+Test(file, under_clear_a_write_merges_into_the_event_that_is_already_queued)
+{
+    int fd = make_file("file", 1);
+    struct pair pipe = pipe_pair();
+    struct kevent event;
+
+    /* A full eventlist makes the next call begin with what is queued. */
+    put(pipe.theirs, 1);
+    add(pipe.ours, EVFILT_READ, EV_ONESHOT);
+    cr_assert_eq(collect(kq, &event, 1), 1);
+    add(fd, EVFILT_READ, EV_CLEAR);
+    put(appender(), 1);
+    cr_assert(collect(kq, &event, 1) == 1 && event.data == 2);
+    expect_quiet();
+}
+
+Test(file, a_new_file_with_the_same_inode_and_descriptor_numbers_is_not_the_old_one)
+{
+    int fd = make_file("file", 0);
+
+    must(unlink("file"));
+    add(fd, EVFILT_WRITE, 0);
+    close(fd);
+    cr_assert_eq(make_file("other", 0), fd);
+    expect_quiet();
+}

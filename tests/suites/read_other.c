@@ -169,11 +169,29 @@ Test(read_other, READ_26_under_clear_a_kqueue_reports_each_arrival_once)
     await_event(inner, EVFILT_READ, EV_CLEAR, 0, 1);
 }
 
+Test(read_other, READ_26_under_clear_an_arrival_is_reported_while_older_events_wait)
+{
+    int inner = must(kqueue());
+
+    signal(SIGUSR1, SIG_IGN);
+    change_on(inner, SIGUSR1, EVFILT_SIGNAL, EV_ADD, 0, 0);
+    add(inner, EVFILT_READ, EV_CLEAR);
+    for (int count = 1; count <= 3; count++) {
+        if (count == 3)
+            raise(SIGUSR1);
+        else
+            change_on(inner, count, EVFILT_USER, EV_ADD, NOTE_TRIGGER, 0);
+        expect_event(inner, EVFILT_READ, EV_CLEAR, 0, count);
+        expect_quiet();
+    }
+}
+
 Test(read_other, READ_26_a_kqueue_takes_no_other_filter_and_nests_two_deep)
 {
     int inner = must(kqueue());
 
-    expect_failure(try_change(inner, EVFILT_WRITE, EV_ADD, 0, 0), EINVAL);
+    expect_failure(try_change(must(dup(inner)), EVFILT_WRITE, EV_ADD, 0, 0), EINVAL);
+    expect_failure(try_change(must(dup(kq)), EVFILT_READ, EV_ADD, 0, 0), EINVAL);
     expect_failure(try_change(inner, EVFILT_VNODE, EV_ADD, 0, 0), EINVAL);
     add(inner, EVFILT_READ, 0);
     expect_failure(submit(inner, make_change((uintptr_t)kq, EVFILT_READ, EV_ADD, 0, 0)), ELOOP);
