@@ -19,3 +19,4 @@ include lib/libkqueue-names.inc
 include docs/examples/Makefile.inc
 include tests/clients/Makefile.inc
 include tests/install/Makefile.inc
+include tests/stress/Makefile.inc
