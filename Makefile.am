@@ -16,6 +16,7 @@ include lib/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/Makefile.inc
 include lib/libkqueue-names.inc
+include docs/Makefile.inc
 include docs/examples/Makefile.inc
 include tests/clients/Makefile.inc
 include tests/install/Makefile.inc

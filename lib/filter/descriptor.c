@@ -12,7 +12,7 @@ static void choose_mode(struct descriptor *descriptor)
 
 static void start_afresh(struct queue *queue, struct descriptor *descriptor)
 {
-    descriptor->arrivals_passed = 0;
+    descriptor->arrivals_passed = UINT64_MAX;
     if (descriptor_has_mark(descriptor))
         skq_knote_review(queue, &descriptor->entry.knote);
 }

@@ -119,6 +119,14 @@ static void remember(int number, const struct sigaction *asked)
     action->handler = asked->sa_sigaction;
 }
 
+/* Go needs SA_ONSTACK. With it and no alternate stack, valgrind does not grow the ordinary one. */
+static int stack_flag(void)
+{
+    stack_t stack;
+
+    return sigaltstack(NULL, &stack) == 0 && (stack.ss_flags & SS_DISABLE) ? 0 : SA_ONSTACK;
+}
+
 static int install(int number)
 {
     struct disposition *disposition = &dispositions[number];
@@ -130,7 +138,7 @@ static int install(int number)
     } else if (treatment != TREATMENT_KILL) {
         bool reaps = number == SIGCHLD && real.sa_handler == SIG_IGN;
         real.sa_flags &= SA_NOCLDSTOP | SA_NOCLDWAIT;
-        real.sa_flags |= SA_RESTART | SA_ONSTACK | (reaps ? SA_NOCLDWAIT : 0);
+        real.sa_flags |= SA_RESTART | stack_flag() | (reaps ? SA_NOCLDWAIT : 0);
         sigemptyset(&real.sa_mask);
     }
     /* Nobody would live to see the count of a signal that kills, so that is left to the kernel. */

@@ -45,6 +45,7 @@ Test(override, they_keep_errno_and_libcs_errors)
     int fd = pipe_pair().ours;
     int copy = must(dup(kq));
 
+    needs(!UNDER_TSAN, "TSan's own fclose() and signal() do not");
     add(fd, EVFILT_READ, 0);
     errno = EXDEV;
     int results = close(fd) | close(copy) | fclose(in_memory);
@@ -222,6 +223,7 @@ static void dup2_onto_everything_else(void)
 
 Test(override, dup2_onto_a_private_descriptor_moves_it_even_under_a_waiter)
 {
+    needs(!UNDER_TSAN, "TSan cannot start a thread in this child");
     needs(linkage().sees_close, "the private descriptors are not protected");
     expect_child_to_pass(dup2_onto_everything_else);
 }
@@ -247,6 +249,7 @@ Test(override, the_older_ways_to_set_a_disposition_are_seen)
 {
     struct sigaction action;
 
+    needs(!UNDER_TSAN || linkage().is_static, "TSan has a signal() of its own");
     needs(linkage().sees_close, "only sigaction() and signal() are wrapped");
     add(SIGWINCH, EVFILT_SIGNAL, 0);
     must(sigignore(SIGWINCH));

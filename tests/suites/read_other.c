@@ -186,6 +186,18 @@ Test(read_other, READ_26_under_clear_an_arrival_is_reported_while_older_events_w
     }
 }
 
+Test(read_other, READ_26_a_kqueue_fires_for_a_level_event_that_it_has_already_returned)
+{
+    struct pair sockets = unix_pair();
+    int inner = must(kqueue());
+
+    change_on(inner, sockets.ours, EVFILT_READ, EV_ADD, NOTE_LOWAT, 3);
+    put(sockets.theirs, 7);
+    expect_event_on(inner, sockets.ours, EVFILT_READ, 0, 0, 7);
+    add(inner, EVFILT_READ, 0);
+    expect_event(inner, EVFILT_READ, 0, 0, 1);
+}
+
 Test(read_other, READ_26_a_kqueue_takes_no_other_filter_and_nests_two_deep)
 {
     int inner = must(kqueue());

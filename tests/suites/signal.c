@@ -10,6 +10,12 @@ SUITE(signal);
 #define expect_signal(number, count) expect_event(number, EVFILT_SIGNAL, EV_CLEAR, 0, count)
 #define watch(number)                add(number, EVFILT_SIGNAL, 0)
 
+/* ThreadSanitizer runs the handlers that it knows of late, and is blind to atomics in the rest. */
+#define GOES_THROUGH_TSAN       (linkage().is_static || !linkage().sees_close)
+#define NEEDS_PROMPT_HANDLERS() needs(!UNDER_TSAN || !GOES_THROUGH_TSAN, "TSan defers the catcher")
+#define NEEDS_CATCHER_IN_SLEEP()                                                                   \
+    needs(!UNDER_TSAN || GOES_THROUGH_TSAN, "TSan misreads the catcher")
+
 static atomic_int handled;
 
 static void count_it(int number)
@@ -89,6 +95,7 @@ Test(signal, SIG_2_the_handler_runs_with_its_own_flags_mask_and_siginfo)
                                .sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK};
     stack_t old_stack;
 
+    needs(!UNDER_TSAN, "TSan runs handlers in its own way");
     must(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof(stack)}, &old_stack));
     sigaddset(&action.sa_mask, SIGHUP);
     must(sigaction(SIGUSR1, &action, NULL));
@@ -173,6 +180,7 @@ Test(signal, SIG_2_a_default_action_still_kills_or_stops)
 {
     int status;
 
+    NEEDS_PROMPT_HANDLERS();
     doomed_by = SIGTERM;
     cr_assert_eq(wait_status(start_child(watch_and_raise)), SIGTERM);
 
@@ -332,6 +340,7 @@ Test(signal, SIG_5_it_counts_once_when_only_a_thread_that_was_already_running_ca
     struct waiter bystander;
     int idle = must(kqueue());
 
+    NEEDS_CATCHER_IN_SLEEP();
     signal(SIGUSR1, SIG_IGN);
     waiter_start(&bystander, idle);
     watch(SIGUSR1);
@@ -410,6 +419,7 @@ static void lead_a_session(void)
 
 Test(signal, ignoring_a_watched_sigttou_still_lets_a_background_job_use_the_terminal)
 {
+    NEEDS_PROMPT_HANDLERS();
     terminal = terminal_pair();
     expect_child_to_pass(lead_a_session);
 }
@@ -494,6 +504,7 @@ Test(signal, SIG_9_a_sleeping_call_returns_the_event_rather_than_eintr)
 {
     struct waiter waiter;
 
+    NEEDS_CATCHER_IN_SLEEP();
     for (int way = 0; way < 3; way++) {
         signal(SIGUSR1, way == 1 ? count_it : SIG_IGN);
         set_blocked(SIGUSR1, way == 2);
@@ -509,6 +520,7 @@ Test(signal, SIG_9_an_ignored_signal_does_not_interrupt_a_kqueue_that_does_not_w
     struct waiter waiter;
     int idle = must(kqueue());
 
+    NEEDS_CATCHER_IN_SLEEP();
     signal(SIGUSR1, SIG_IGN);
     watch(SIGUSR1);
     waiter_start(&waiter, idle);

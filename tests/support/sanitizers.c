@@ -12,11 +12,11 @@ const char *__asan_default_options(void)
 #endif
 
 #ifdef __SANITIZE_THREAD__
-/* Children of threaded parents start threads here, which is allowed but off by default. */
+
 const char *__tsan_default_options(void);
 const char *__tsan_default_options(void)
 {
-    return "die_after_fork=0 halt_on_error=1 atexit_sleep_ms=0";
+    return " halt_on_error=1 atexit_sleep_ms=0";
 }
 
 /*

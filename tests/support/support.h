@@ -39,6 +39,7 @@ void fixture_finish(void);
 struct linkage {
     bool sees_close;     /* the overrides are in effect */
     bool sees_sigaction; /* they are, or the suites were linked with --wrap */
+    bool is_static;      /* so it comes before a sanitizer's own overrides */
 };
 struct linkage linkage(void);
 
@@ -47,6 +48,12 @@ struct linkage linkage(void);
         if (!(condition))                                                                          \
             cr_skip_test(why);                                                                     \
     } while (0)
+
+#ifdef __SANITIZE_THREAD__
+#define UNDER_TSAN true
+#else
+#define UNDER_TSAN false
+#endif
 
 /* Asserts that a system call succeeded, and is its result. */
 #define must(call) must_succeed((long)(call), #call, __FILE__, __LINE__)
