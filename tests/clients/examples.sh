@@ -38,13 +38,22 @@ expect_exit() {
     same "$status" "$1"
 }
 
+# has_printed FILE PATTERN: does not keep a case waiting on a program that has died.
+has_printed() {
+    has_ended || {
+        grep -qx -- "$2" "$1"
+        return
+    }
+    grep -qx -- "$2" "$1" || fail "it ended without printing: $2"
+}
+
 await_line() {
-    await grep -qxF -- "$1" out
+    await has_printed out "$1"
 }
 
 start_server() {
     start echo-server
-    await grep -q '^listening on 127\.0\.0\.1:' out
+    await_line 'listening on 127\.0\.0\.1:.*'
     port=$(sed -n '1s/.*://p' out)
 }
 
@@ -79,7 +88,7 @@ server_runs_out_of_descriptors() {
     # shellcheck disable=SC3045
     ulimit -S -n 256
     # The crowd stays until its input ends.
-    await grep -q accept: err | "$peer" "$port" crowd
+    await has_printed err '.*accept: .*' | "$peer" "$port" crowd
     grep accept: err
     stop_server
 }
