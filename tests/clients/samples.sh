@@ -10,7 +10,7 @@ extract() {
         [ ! -f "$page" ] || set -- "$@" "$page"
     done
     $AWK -v directory="$scratch" -f tests/clients/samples.awk "$@" >"$scratch/index"
-    [ -s "$scratch/index" ] || skip "there are none"
+    [ -s "$scratch/index" ] || fail "there are none"
 }
 
 compile() {
