@@ -21,3 +21,5 @@ include docs/examples/Makefile.inc
 include tests/clients/Makefile.inc
 include tests/install/Makefile.inc
 include tests/stress/Makefile.inc
+include tests/model/Makefile.inc
+include tests/fuzz/Makefile.inc
