@@ -4,7 +4,7 @@
 . "$(dirname "$0")/tap.sh"
 
 api='kevent kevent64 kqueue kqueue1 kqueuex'
-overrides='close close_range closefrom closedir endmntent fclose freopen mq_close pclose
+overrides='close close_range closedir endmntent fclose freopen mq_close pclose
     dup dup2 dup3 fcntl
     kill sigaction sigignore siginterrupt sigset
     signal bsd_signal ssignal sysv_signal __sysv_signal
@@ -21,6 +21,7 @@ libc_has() {
 }
 
 libc_has __GLIBC__ && overrides="$overrides fcntl64 freopen64"
+libc_has '__GLIBC__ * 100 + __GLIBC_MINOR__ >= 234' && overrides="$overrides closefrom"
 libc_has '__TIMESIZE == 32' && overrides="$overrides __fcntl_time64"
 
 # dynamic_entries TAG
