@@ -4,15 +4,10 @@
 
 #include "support/support.h"
 
-#ifndef __has_feature
-#define __has_feature(feature) 0 // NOLINT(bugprone-reserved-identifier)
-#endif
-#if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
-enum { UNDER_TSAN = true, UNDER_SANITIZER = true };
-#elif defined(__SANITIZE_ADDRESS__) || __has_feature(address_sanitizer)
-enum { UNDER_TSAN = false, UNDER_SANITIZER = true };
+#ifdef __SANITIZE_ADDRESS__
+#define UNDER_SANITIZER true
 #else
-enum { UNDER_TSAN = false, UNDER_SANITIZER = false };
+#define UNDER_SANITIZER UNDER_TSAN
 #endif
 
 enum { AN_HOUR = 3600 * 1000 }; /* as a timer's data */
