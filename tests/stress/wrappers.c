@@ -221,11 +221,21 @@ WRAPPER(long, syscall, (long number, ...))
 
 /* The functions that the overrides hide, which the library calls through pointers. */
 
+/* A sanitizer calls sigaction() while it starts, before any instrumented code can run. */
+#define UNINSTRUMENTED __attribute__((no_sanitize("address", "thread")))
+
+static bool has_started;
+
+__attribute__((constructor)) static void start(void)
+{
+    has_started = true;
+}
+
 #define PASS_ON(name, parameters, arguments, failures)                                             \
     static int(*next_##name) parameters;                                                           \
-    static int pass_on_##name parameters                                                           \
+    UNINSTRUMENTED static int pass_on_##name parameters                                            \
     {                                                                                              \
-        return intercept(#name, failures) ? -1 : next_##name arguments;                            \
+        return has_started && intercept(#name, failures) ? -1 : next_##name arguments;             \
     }
 
 PASS_ON(close, (int fd), (fd), NEVER_FAILS)
@@ -239,6 +249,8 @@ PASS_ON(sigaction, (int number, const void *action, void *old), (number, action,
         *(void **)&next_##name = found;                                                            \
         return (void *)pass_on_##name;                                                             \
     }
+
+UNINSTRUMENTED void *__wrap_dlsym(void *scope, const char *symbol);
 
 WRAPPER(void *, dlsym, (void *scope, const char *symbol))
 {
