@@ -4,11 +4,9 @@
 #include "set.h"
 #include "sys.h"
 
-#include <sys/eventfd.h>
-
 int skq_bell_open(struct queue *queue)
 {
-    return source_open(queue, SOURCE_BELL, eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
+    return source_open(queue, SOURCE_BELL, sys_eventfd());
 }
 
 void skq_bell_strike(struct queue *queue)

@@ -19,8 +19,7 @@ static int probe(struct queue *queue, int root, int set)
 
 int skq_set_open_under_root(struct queue *queue, int set)
 {
-    int error =
-        skq_private_adopt(queue, &queue->sets[set].epoll, epoll_create1(EPOLL_CLOEXEC), 0, 0);
+    int error = skq_private_adopt(queue, &queue->sets[set].epoll, sys_epoll_create(), 0, 0);
     return error != 0 ? error : link_to(queue->root, set, set_fd(&queue->sets[set]));
 }
 
@@ -30,7 +29,7 @@ int skq_set_open_except(struct queue *queue)
 
     if (private_is_open(epoll))
         return 0;
-    return skq_private_adopt(queue, epoll, epoll_create1(EPOLL_CLOEXEC), EPOLLIN,
+    return skq_private_adopt(queue, epoll, sys_epoll_create(), EPOLLIN,
                              source_token(SOURCE_EXCEPT_SET, 0));
 }
 
@@ -102,7 +101,7 @@ static int swap_in(struct queue *queue, int set, int fresh)
 
 int skq_set_rebuild(struct queue *queue, int set)
 {
-    int fresh = epoll_create1(EPOLL_CLOEXEC);
+    int fresh = sys_epoll_create();
     if (fresh < 0)
         return errno;
 

@@ -25,6 +25,27 @@ struct kernel_timespec {
     long nanoseconds;
 };
 
+/*
+ * For the calls made once per event or change. On x86-64 a frame that is open across a system call
+ * costs 3% of it (see hot_path.c), and libc's wrapper is one. The fault tests need that wrapper.
+ */
+static inline long sys_call(long number, long a, long b, long c, long d, long e)
+{
+#if defined(__x86_64__) && defined(__LP64__) && !defined(SKQ_NO_INLINE_SYSCALLS)
+    register long r10 __asm__("r10") = d;
+    register long r8 __asm__("r8") = e;
+    long result;
+
+    __asm__ volatile("syscall"
+                     : "=a"(result)
+                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8)
+                     : "rcx", "r11", "memory");
+    return UNLIKELY(result < 0) ? fail_with((int)-result) : result;
+#else
+    return syscall(number, a, b, c, d, e);
+#endif
+}
+
 static inline void sys_close(int fd)
 {
     syscall(SYS_close, fd);
@@ -62,7 +83,7 @@ static inline ssize_t sys_read(int fd, void *buffer, size_t size)
 
 static inline ssize_t sys_write(int fd, const void *buffer, size_t size)
 {
-    return syscall(SYS_write, fd, buffer, size);
+    return sys_call(SYS_write, fd, (long)buffer, (long)size, 0, 0);
 }
 
 static inline ssize_t sys_receive(int fd, void *buffer, size_t size, void *from, socklen_t length)
@@ -70,18 +91,54 @@ static inline ssize_t sys_receive(int fd, void *buffer, size_t size, void *from,
     return syscall(SYS_recvfrom, fd, buffer, size, MSG_DONTWAIT, from, &length);
 }
 
+static inline int sys_ioctl(int fd, unsigned long request, void *argument)
+{
+    return (int)sys_call(SYS_ioctl, fd, (long)request, (long)argument, 0, 0);
+}
+
+static inline int sys_getsockopt(int fd, int level, int name, void *value, socklen_t size)
+{
+    return (int)sys_call(SYS_getsockopt, fd, level, name, (long)value, (long)&size);
+}
+
+/* A thread sanitizer that saw these open, and never sees sys_close(), would report races. */
+static inline int sys_epoll_create(void)
+{
+    return (int)syscall(SYS_epoll_create1, EPOLL_CLOEXEC);
+}
+
+static inline int sys_eventfd(void)
+{
+    return (int)syscall(SYS_eventfd2, 0, O_CLOEXEC | O_NONBLOCK);
+}
+
+static inline int sys_signalfd(int fd, const sigset_t *set)
+{
+    return (int)syscall(SYS_signalfd4, fd, set, KERNEL_SIGSET_SIZE, O_CLOEXEC);
+}
+
+static inline int sys_inotify_init(void)
+{
+    return (int)syscall(SYS_inotify_init1, O_CLOEXEC | O_NONBLOCK);
+}
+
+static inline int sys_netlink(int family)
+{
+    return (int)syscall(SYS_socket, AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, family);
+}
+
 /* Thread sanitizers take libc's epoll_ctl() beside another thread's close() for a race. */
 static inline int sys_epoll_ctl(int epoll, int operation, int fd, uint32_t events, uint64_t token)
 {
     struct epoll_event event = {.events = events, .data.u64 = token};
-    return (int)syscall(SYS_epoll_ctl, epoll, operation, fd, &event);
+    return (int)sys_call(SYS_epoll_ctl, epoll, operation, fd, (long)&event, 0);
 }
 
 /* Collects what is ready now. */
 static inline int sys_epoll_collect(int epoll, struct epoll_event *events, int room)
 {
 #ifdef SYS_epoll_wait
-    return (int)syscall(SYS_epoll_wait, epoll, events, room, 0);
+    return (int)sys_call(SYS_epoll_wait, epoll, (long)events, room, 0, 0);
 #else
     return (int)syscall(SYS_epoll_pwait, epoll, events, room, 0, NULL, KERNEL_SIGSET_SIZE);
 #endif

@@ -79,7 +79,7 @@ int skq_connector_join(struct queue *queue)
     int error = 0;
 
     if (queue->connector_users == 0) {
-        error = source_open(queue, SOURCE_CONNECTOR, netlink_open(NETLINK_FAMILY_CONNECTOR));
+        error = source_open(queue, SOURCE_CONNECTOR, sys_netlink(NETLINK_FAMILY_CONNECTOR));
         if (error == 0)
             error = subscribe(source_fd(queue, SOURCE_CONNECTOR));
     }

@@ -42,8 +42,8 @@ static inline bool descriptor_is_socket_or_pipe(const struct descriptor *descrip
 /* FIONREAD, or -1. */
 static inline int unread_bytes(int fd)
 {
-    int count;
-    return ioctl(fd, FIONREAD, &count) < 0 ? -1 : count;
+    int count = 0;
+    return sys_ioctl(fd, FIONREAD, &count) < 0 ? -1 : count;
 }
 
 /* What poll() says of it now; POLLNVAL for a closed descriptor, and -1 if poll() fails. */

@@ -52,7 +52,7 @@ static bool status_of_reaped(int pidfd, int *status)
         int32_t status;
     } info = {.mask = exit_info};
 
-    if (syscall(SYS_ioctl, pidfd, _IOWR(0xff, 11, struct process_info), &info) < 0 ||
+    if (sys_ioctl(pidfd, _IOWR(0xff, 11, struct process_info), &info) < 0 ||
         !(info.mask & exit_info))
         return false;
     *status = info.status;

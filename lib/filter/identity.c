@@ -13,7 +13,7 @@ int skq_identity_learn(struct identity *identity, int fd, struct stat *status)
         return errno;
     *identity = (struct identity){status->st_dev, status->st_ino, 0};
     if (!overrides_in_effect() && (S_ISREG(status->st_mode) || S_ISDIR(status->st_mode)))
-        syscall(SYS_ioctl, fd, GET_GENERATION, &identity->generation);
+        sys_ioctl(fd, GET_GENERATION, &identity->generation);
     return 0;
 }
 

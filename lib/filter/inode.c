@@ -142,7 +142,7 @@ static int open_inotify(struct queue *queue)
 {
     if (source_is_open(queue, SOURCE_INOTIFY))
         return 0;
-    int error = source_open(queue, SOURCE_INOTIFY, inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+    int error = source_open(queue, SOURCE_INOTIFY, sys_inotify_init());
     if (error == EMFILE)
         return refuse(queue, error, "out of descriptors, or over fs.inotify.max_user_instances");
     return error;

@@ -24,9 +24,4 @@ struct netlink_header {
     uint32_t port;
 };
 
-static inline int netlink_open(int family)
-{
-    return socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, family);
-}
-
 #endif

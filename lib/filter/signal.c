@@ -6,9 +6,8 @@
 #include "set.h"
 #include "signal/disposition.h"
 #include "signal/tally.h"
+#include "sys.h"
 #include "wait.h"
-
-#include <sys/signalfd.h>
 
 struct signal_watch {
     struct knote knote;
@@ -28,8 +27,8 @@ static int watch_blocked(struct queue *queue, uint64_t signals)
 
     signals_to_sigset(signals, &set);
     if (!source_is_open(queue, SOURCE_SIGNALFD))
-        return source_open(queue, SOURCE_SIGNALFD, signalfd(-1, &set, SFD_CLOEXEC));
-    return signalfd(source_fd(queue, SOURCE_SIGNALFD), &set, 0) < 0 ? errno : 0;
+        return source_open(queue, SOURCE_SIGNALFD, sys_signalfd(-1, &set));
+    return sys_signalfd(source_fd(queue, SOURCE_SIGNALFD), &set) < 0 ? errno : 0;
 }
 
 void skq_signalfd_heard(struct queue *queue)

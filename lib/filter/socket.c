@@ -9,9 +9,8 @@
 
 static int socket_option(int fd, int name)
 {
-    int value;
-    socklen_t size = sizeof(value);
-    return getsockopt(fd, SOL_SOCKET, name, &value, &size) < 0 ? -1 : value;
+    int value = 0;
+    return sys_getsockopt(fd, SOL_SOCKET, name, &value, sizeof(value)) < 0 ? -1 : value;
 }
 
 int skq_socket_receive_mark(int fd)
@@ -56,10 +55,8 @@ _Static_assert(offsetof(struct tcp_facts, backlog) == offsetof(struct tcp_info, 
 
 static bool read_tcp_facts(int fd, struct tcp_facts *facts)
 {
-    socklen_t size = sizeof(*facts);
-
     *facts = (struct tcp_facts){0};
-    return getsockopt(fd, IPPROTO_TCP, TCP_INFO, facts, &size) == 0;
+    return sys_getsockopt(fd, IPPROTO_TCP, TCP_INFO, facts, sizeof(*facts)) == 0;
 }
 
 /* Only sock_diag(7) has the length of a unix listener's queue. */
@@ -85,7 +82,7 @@ static int64_t unix_backlog(int fd)
     } reply = {0};
     struct stat status;
 
-    int diag = fstat(fd, &status) < 0 ? -1 : netlink_open(NETLINK_FAMILY_SOCK_DIAG);
+    int diag = fstat(fd, &status) < 0 ? -1 : sys_netlink(NETLINK_FAMILY_SOCK_DIAG);
     if (diag < 0)
         return 1;
     request.inode = (uint32_t)status.st_ino;

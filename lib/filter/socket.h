@@ -3,8 +3,7 @@
 #define SKQ_SOCKET_H
 
 #include "filter/filter.h"
-
-#include <sys/socket.h>
+#include "sys.h"
 
 /* The SO_RCVLOWAT that applies to it, or -1 if it is not a socket. */
 int skq_socket_receive_mark(int fd);
@@ -23,10 +22,9 @@ static inline int64_t socket_send_space(int fd)
 {
     struct {
         uint32_t receive_used, receive_size, sent, send_size, forward, queued;
-    } memory;
-    socklen_t size = sizeof(memory);
+    } memory = {0};
 
-    if (getsockopt(fd, SOL_SOCKET, SO_MEMINFO, &memory, &size) < 0)
+    if (sys_getsockopt(fd, SOL_SOCKET, SO_MEMINFO, &memory, sizeof(memory)) < 0)
         return -1;
     /* TCP accounts for its buffer in one field, and the other protocols in the other. */
     uint32_t used = memory.queued > memory.sent ? memory.queued : memory.sent;

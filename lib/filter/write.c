@@ -67,7 +67,7 @@ static int64_t device_space(const struct descriptor *descriptor)
     case KIND_EVENTFD:
         return (int64_t)(UINT64_MAX - 1 - skq_eventfd_counter(fd, 0));
     case KIND_TERMINAL:
-        ioctl(fd, TIOCOUTQ, &queued);
+        sys_ioctl(fd, TIOCOUTQ, &queued);
         return at_least_one(TERMINAL_BUFFER - queued);
     case KIND_FUSE_FILE:
         return 0;
