@@ -86,5 +86,8 @@ void fixture_finish(void)
         if (fd >= MOST_INHERITED || !inherited[fd])
             close(fd);
     }
-    cr_expect_eq(count_descriptors(), descriptors_at_start, "the library leaked a descriptor");
+    if (count_descriptors() != descriptors_at_start) {
+        fputs("the library leaked a descriptor\n", stderr);
+        abort();
+    }
 }

@@ -3,11 +3,15 @@
 
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #ifdef __SANITIZE_ADDRESS__
-/* Keeps locals off the real stack, which cancelling a thread would leave poisoned. */
+/*
+ * ASan's own sigaltstack() trips over the stack of a cancelled thread, and glibc's longjmp() finds
+ * clean-up handlers only on the real stack. A leak is found after its test has passed, when
+ * Criterion heeds only a crash.
+ */
 const char *__asan_default_options(void);
 const char *__asan_default_options(void)
 {
-    return "detect_stack_use_after_return=1";
+    return "use_sigaltstack=0 detect_stack_use_after_return=0 abort_on_error=1";
 }
 #endif
 
