@@ -13,6 +13,8 @@ static bool should_act(void)
 
 static void forget(struct slot *slot, int fd)
 {
+    if (slot->private_fd != NULL && !skq_number_is_private(fd))
+        skq_private_disown(slot);
     skq_ties_cut(&slot->ties, fd);
     skq_number_unbind(slot);
 }
@@ -23,7 +25,7 @@ bool skq_closing(struct slot *slot, int fd)
 
     if (!should_act())
         return true;
-    if (slot->private_fd != NULL)
+    if (skq_number_is_private(fd))
         return false;
     forget(slot, fd);
     errno = saved_errno;

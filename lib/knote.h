@@ -21,6 +21,7 @@ struct knote {
     uint16_t flags;  /* as its events carry them */
     int8_t id;       /* EVFILT_ */
     bool queued : 1;
+    bool is_news : 1; /* queued since an outer queue last counted it */
     bool disabled : 1;
     bool parked : 1;    /* deleted, and kept only so that the next add is cheap */
     bool forced : 1;    /* EV_FORCEONESHOT */
@@ -81,6 +82,7 @@ static inline void knote_activate(struct queue *queue, struct knote *knote)
     list_remove(&knote->link);
     list_append(&queue->ready, &knote->link);
     knote->queued = true;
+    knote->is_news = true;
     knote->rechecked = false;
     queue->arrivals++;
 }

@@ -117,7 +117,7 @@ struct queue *skq_number_search(int fd)
 
 uint64_t skq_number_queue_id(int fd)
 {
-    struct queue *queue = number_hold_queue(fd);
+    struct queue *queue = skq_number_search(fd);
     if (queue == NULL)
         return 0;
 

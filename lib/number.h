@@ -36,7 +36,7 @@ static inline struct queue *number_hold_queue(int fd)
     return queue != NULL ? queue : skq_number_search(fd);
 }
 
-/* The id of the queue that `fd` names, or 0. */
+/* The id of the queue that the kernel says `fd` names, or 0. */
 uint64_t skq_number_queue_id(int fd);
 
 /* We have just opened `fd`: drops what is left of its past. Its slot, or NULL without memory. */

@@ -10,22 +10,21 @@
 enum {
     LOWEST_NUMBER = 3, /* a daemon that closed its standard streams expects to get them back */
     /*
-     * Without the overrides a program can close our descriptor and reuse the number. F_SETSIG
-     * labels our files, with a signal that libc keeps for itself and that is never sent,
-     * so that we never close one of the program's.
+     * A program can close our descriptor unseen, and reuse the number. F_SETSIG labels our files,
+     * with a signal that libc keeps for itself and that is never sent, so that we never close
+     * one of the program's.
      */
     LABEL = 32,
 };
 
 static void label(int fd)
 {
-    if (!overrides_in_effect())
-        sys_fcntl(fd, F_SETSIG, LABEL);
+    sys_fcntl(fd, F_SETSIG, LABEL);
 }
 
 static bool is_still_ours(int fd)
 {
-    return overrides_in_effect() || sys_fcntl(fd, F_GETSIG, 0) == LABEL;
+    return sys_fcntl(fd, F_GETSIG, 0) == LABEL;
 }
 
 static int raise_above_standard_streams(int fd)

@@ -10,6 +10,7 @@
 
 #include <pthread.h>
 #include <string.h>
+#include <sys/stat.h>
 
 bool skq_overrides_in_effect;
 
@@ -25,6 +26,14 @@ bool skq_process_owns_state(void)
 bool skq_process_is_self(pid_t pid)
 {
     return pid == owner && skq_process_owns_state();
+}
+
+bool skq_process_is_single_threaded(void)
+{
+    const nlink_t links_with_one_task = 3;
+    struct stat status;
+
+    return stat("/proc/self/task", &status) == 0 && status.st_nlink == links_with_one_task;
 }
 
 void skq_process_lock(sigset_t *saved_mask)

@@ -22,6 +22,7 @@ int skq_process_prepare(void);
 /* False in a vfork child, which shares our memory but not our descriptors or dispositions. */
 bool skq_process_owns_state(void);
 bool skq_process_is_self(pid_t pid);
+bool skq_process_is_single_threaded(void);
 
 /*
  * Guards dispositions and the moving of private descriptors. The holder has all signals blocked,

@@ -63,6 +63,7 @@ struct queue {
     struct list held;         /* knotes that Linux will not wake, so we look again */
     uint64_t arrivals;        /* counts the knotes put on `ready` */
     uint64_t arrivals_rung;   /* as it was when a level bell last rang */
+    uint64_t news;            /* see skq_scan_count() */
     uint64_t now;             /* see queue_now() */
     uint32_t serial;          /* numbers the scans, laps and epoll entries */
     unsigned int first_turn;  /* where the next scan begins */
@@ -82,6 +83,7 @@ struct queue {
     uint64_t signals;
     struct table inodes;
     struct mount_list *mounts;
+    bool mounts_edge_due; /* an edge is coming for a change that we have read already */
     size_t connector_users;
 
     struct mailbox mailbox;

@@ -45,7 +45,7 @@ void skq_scan(struct queue *queue, struct scan *scan, unsigned int look, struct 
     list_splice(&queue->ready, &scan->next);
 }
 
-int64_t skq_scan_count(struct queue *queue, uint64_t *arrivals)
+int64_t skq_scan_count(struct queue *queue, uint64_t *news)
 {
     struct list ready;
     int64_t count = 0;
@@ -63,11 +63,13 @@ int64_t skq_scan_count(struct queue *queue, uint64_t *arrivals)
         if (evaluate_for_delivery(queue, knote, &report)) {
             list_append(&ready, &knote->link);
             knote->queued = true;
+            queue->news += knote->is_news;
+            knote->is_news = false;
             count++;
         }
     }
     list_splice(&queue->ready, &ready);
-    *arrivals = queue->arrivals;
+    *news = queue->news;
     queue_unlock(queue);
     return count;
 }

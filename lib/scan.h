@@ -11,8 +11,8 @@ void skq_scan(struct queue *queue, struct scan *scan, unsigned int look, struct 
 
 /*
  * For an outer queue: the number of events that wait in this one, none of them consumed.
- * `arrivals` changes whenever a new one has come. Takes the lock.
+ * `news` changes whenever a new one has come. Takes the lock.
  */
-int64_t skq_scan_count(struct queue *queue, uint64_t *arrivals);
+int64_t skq_scan_count(struct queue *queue, uint64_t *news);
 
 #endif

@@ -86,9 +86,10 @@ static inline ssize_t sys_write(int fd, const void *buffer, size_t size)
     return sys_call(SYS_write, fd, (long)buffer, (long)size, 0, 0);
 }
 
-static inline ssize_t sys_receive(int fd, void *buffer, size_t size, void *from, socklen_t length)
+static inline ssize_t sys_receive(int fd, void *buffer, size_t size, int flags, void *from,
+                                  socklen_t length)
 {
-    return syscall(SYS_recvfrom, fd, buffer, size, MSG_DONTWAIT, from, &length);
+    return syscall(SYS_recvfrom, fd, buffer, size, flags | MSG_DONTWAIT, from, &length);
 }
 
 static inline int sys_ioctl(int fd, unsigned long request, void *argument)

@@ -48,7 +48,7 @@ static int receive(int fd, struct message *message)
     struct netlink_address sender = {0};
 
     do {
-        if (sys_receive(fd, message, sizeof(*message), &sender, sizeof(sender)) < 0)
+        if (sys_receive(fd, message, sizeof(*message), 0, &sender, sizeof(sender)) < 0)
             return errno;
     } while (sender.port != 0);
     return 0;

@@ -12,7 +12,7 @@ static void choose_mode(struct descriptor *descriptor)
 
 static void start_afresh(struct queue *queue, struct descriptor *descriptor)
 {
-    descriptor->arrivals_passed = UINT64_MAX;
+    descriptor->edge.passed = EDGE_NONE;
     if (descriptor_has_mark(descriptor))
         skq_knote_review(queue, &descriptor->entry.knote);
 }
@@ -106,9 +106,11 @@ FLATTEN void skq_descriptor_delivered(struct queue *queue, struct knote *knote, 
     struct descriptor *descriptor = descriptor_of(knote);
 
     if (clears)
-        descriptor->arrivals_passed = descriptor->arrivals_seen;
+        descriptor->edge.passed = descriptor->edge.seen;
     descriptor->entry.on_edges = descriptor_has_mark(descriptor);
     entry_sync(queue, &descriptor->entry);
+    if (UNLIKELY(descriptor->kind == KIND_FUSE_FILE) && clears && knote->id == EVFILT_READ)
+        skq_knote_review(queue, knote);
 }
 
 bool skq_descriptor_is_current(struct queue *queue, struct knote *knote)

@@ -11,10 +11,9 @@
 struct descriptor {
     struct entry entry;
     enum kind kind;
-    int socket_mark;          /* SO_RCVLOWAT, as last read */
-    uint64_t inner_id;        /* of a nested kqueue */
-    uint64_t arrivals_seen;   /* in it, at the last evaluation */
-    uint64_t arrivals_passed; /* and at the last event under EV_CLEAR */
+    int socket_mark;   /* SO_RCVLOWAT, as last read */
+    uint64_t inner_id; /* of a nested kqueue */
+    struct edge edge;  /* of a nested kqueue, or a file on FUSE */
 };
 
 static inline struct descriptor *descriptor_of(struct knote *knote)

@@ -3,6 +3,7 @@
 
 #include "filter/identity.h"
 #include "filter/inode.h"
+#include "filter/kind.h"
 
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -11,6 +12,8 @@ struct file {
     struct knote knote;
     struct identity identity;
     struct listener listener;
+    struct edge edge;
+    bool is_unwatched; /* inotify is no help with it */
     bool has_size;
     bool is_null_device;
 };
@@ -26,27 +29,66 @@ static enum verdict judge_end_of_file(const struct knote *knote, struct report *
     return knote->fflags & (NOTE_FILE_POLL | NOTE_EOF) ? VERDICT_READY : VERDICT_QUIET;
 }
 
-enum verdict skq_file_unread(const struct knote *knote, struct report *report)
+static enum verdict judge_size(const struct knote *knote, off_t size, struct report *report)
+{
+    off_t offset = lseek(knote_fd(knote), 0, SEEK_CUR);
+
+    report->data = size - (offset > 0 ? offset : 0);
+    return report->data != 0 ? VERDICT_READY : judge_end_of_file(knote, report);
+}
+
+enum verdict skq_file_unread_unwatched(const struct knote *knote, struct edge *edge,
+                                       struct report *report)
 {
     struct stat status;
-    off_t offset = lseek(knote_fd(knote), 0, SEEK_CUR);
 
     if (fstat(knote_fd(knote), &status) < 0)
         return errno == EBADF ? VERDICT_GONE : VERDICT_LATER;
-    report->data = status.st_size - (offset > 0 ? offset : 0);
-    return report->data != 0 ? VERDICT_READY : judge_end_of_file(knote, report);
+    edge->seen = (uint64_t)status.st_size;
+    if (edge->seen == edge->passed || judge_size(knote, status.st_size, report) != VERDICT_READY)
+        return VERDICT_LATER;
+    return VERDICT_READY;
 }
 
 static enum verdict file_evaluate(struct queue *queue, struct knote *knote, struct report *report)
 {
-    const struct file *file = file_of(knote);
+    struct file *file = file_of(knote);
+    struct stat status;
+    int error = skq_identity_stat(&file->identity, knote_fd(knote), &status);
 
     (void)queue;
+    if (error != 0)
+        return error == ESTALE ? VERDICT_GONE : VERDICT_LATER;
     if (knote->id == EVFILT_WRITE)
         return VERDICT_READY;
+    if (file->is_unwatched)
+        return skq_file_unread_unwatched(knote, &file->edge, report);
     if (file->has_size)
-        return skq_file_unread(knote, report);
+        return judge_size(knote, status.st_size, report);
     return file->is_null_device ? judge_end_of_file(knote, report) : VERDICT_READY;
+}
+
+static int watch(struct queue *queue, struct file *file, const struct stat *status)
+{
+    uint32_t wanted = S_ISDIR(status->st_mode) ? HEARD_OF_ENTRIES : HEARD_MODIFY;
+    int error = EOPNOTSUPP;
+
+    if (!skq_is_memfd(knote_fd(&file->knote), status))
+        error = skq_inode_listen(queue, &file->listener, &file->knote, wanted, false);
+    /* A daemon that has dropped privileges, or /proc, can still read what it has open. */
+    file->is_unwatched = error == EACCES || error == EOPNOTSUPP;
+    file->edge.passed = EDGE_NONE;
+    return file->is_unwatched ? 0 : error;
+}
+
+static void file_delivered(struct queue *queue, struct knote *knote, bool clears)
+{
+    struct file *file = file_of(knote);
+
+    if (!clears || !file->is_unwatched || knote->id != EVFILT_READ)
+        return;
+    file->edge.passed = file->edge.seen;
+    skq_knote_review(queue, knote);
 }
 
 static int file_attach(struct queue *queue, struct knote *knote)
@@ -63,10 +105,8 @@ static int file_attach(struct queue *queue, struct knote *knote)
     file->is_null_device = S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
 
     /* A level WRITE never leaves the ready list, so nothing has to wake it. */
-    if (file->has_size && (knote->id == EVFILT_READ || (knote->flags & EV_CLEAR))) {
-        uint32_t wanted = S_ISDIR(status.st_mode) ? HEARD_OF_ENTRIES : HEARD_MODIFY;
-        error = skq_inode_listen(queue, &file->listener, knote, wanted, false);
-    }
+    if (file->has_size && (knote->id == EVFILT_READ || (knote->flags & EV_CLEAR)))
+        error = watch(queue, file, &status);
     if (error == 0)
         skq_knote_review(queue, knote);
     return error;
@@ -83,6 +123,7 @@ static int file_modify(struct queue *queue, struct knote *knote, const struct ch
     (void)change;
     if (!file_is_current(queue, knote))
         return ESTALE;
+    file_of(knote)->edge.passed = EDGE_NONE;
     skq_knote_review(queue, knote);
     return 0;
 }
@@ -97,6 +138,7 @@ const struct filter skq_file_filter = {
     .attach = file_attach,
     .modify = file_modify,
     .evaluate = file_evaluate,
+    .delivered = file_delivered,
     .detach = file_detach,
     .is_current = file_is_current,
 };

@@ -3,7 +3,8 @@
 
 #include "knote.h"
 
-/* Evaluates EVFILT_READ on a regular file or directory, from its size and offset. */
-enum verdict skq_file_unread(const struct knote *knote, struct report *report);
+/* EVFILT_READ on a file whose changes nobody announces. Under EV_CLEAR a new size is the edge. */
+enum verdict skq_file_unread_unwatched(const struct knote *knote, struct edge *edge,
+                                       struct report *report);
 
 #endif

@@ -16,6 +16,14 @@ struct report {
     uint16_t flags; /* EV_EOF; EV_ONESHOT for a last event */
 };
 
+/* For a source that has no edges of its own: a value whose changing stands in for one. */
+struct edge {
+    uint64_t seen;   /* at the last evaluation */
+    uint64_t passed; /* at the last event under EV_CLEAR; EDGE_NONE after a change */
+};
+
+#define EDGE_NONE UINT64_MAX
+
 enum verdict {
     VERDICT_QUIET, /* the source will activate the knote when that changes */
     VERDICT_LATER, /* quiet, but the source will not; see held.h */

@@ -7,7 +7,11 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-enum { PIPE_FILE_SYSTEM = 0x50495045, FUSE_FILE_SYSTEM = 0x65735546 };
+enum {
+    PIPE_FILE_SYSTEM = 0x50495045,
+    FUSE_FILE_SYSTEM = 0x65735546,
+    OVERLAY_FILE_SYSTEM = 0x794c7630
+};
 
 static bool is_on(int fd, unsigned long file_system)
 {
@@ -18,6 +22,27 @@ static bool is_on(int fd, unsigned long file_system)
 bool skq_is_anonymous_pipe(int fd)
 {
     return is_on(fd, PIPE_FILE_SYSTEM);
+}
+
+bool skq_is_memfd(int fd, const struct stat *status)
+{
+    char target[sizeof("/memfd:")];
+
+    if (status->st_nlink != 0)
+        return false;
+    skq_procfs_fd_target(fd, target, sizeof(target));
+    return strcmp(target, "/memfd:") == 0;
+}
+
+bool skq_is_deleted_from_overlay(int fd)
+{
+    char target[PATH_MAX];
+
+    if (!is_on(fd, OVERLAY_FILE_SYSTEM))
+        return false;
+    skq_procfs_fd_target(fd, target, sizeof(target));
+    const char *suffix = strrchr(target, ' ');
+    return suffix != NULL && strcmp(suffix, " (deleted)") == 0;
 }
 
 static enum kind kind_of_anonymous_inode(int fd)

@@ -23,6 +23,12 @@ enum kind skq_kind_of(int fd);
 
 bool skq_is_anonymous_pipe(int fd);
 
+/* inotify accepts one, and then says nothing of it. */
+bool skq_is_memfd(int fd, const struct stat *status);
+
+/* overlayfs leaves the link count of a lower layer's file as it was. */
+bool skq_is_deleted_from_overlay(int fd);
+
 /* An eventfd's counter, left as it is; or `fallback` if /proc cannot be read. */
 uint64_t skq_eventfd_counter(int fd, uint64_t fallback);
 

@@ -14,7 +14,7 @@ struct mount {
 struct mount_list {
     size_t count;
     size_t capacity;
-    bool changed_while_read;
+
     struct mount mounts[]; /* by id */
 };
 
@@ -75,8 +75,9 @@ static struct mount_list *parse(struct mount_list *list, struct parser *parser, 
     return list;
 }
 
-static int read_table(int fd, struct mount_list **table)
+static int read_table(struct queue *queue, struct mount_list **table)
 {
+    int fd = source_fd(queue, SOURCE_MOUNTS);
     struct mount_list *list = with_room(NULL);
     struct parser parser = {0};
     char text[4096];
@@ -92,7 +93,7 @@ static int read_table(int fd, struct mount_list **table)
         return error;
     }
     qsort(list->mounts, list->count, sizeof(struct mount), by_id);
-    list->changed_while_read = sys_poll_now(fd, EPOLLPRI) > 0;
+    queue->mounts_edge_due |= sys_poll_now(fd, EPOLLPRI) > 0;
     *table = list;
     return 0;
 }
@@ -110,8 +111,9 @@ int skq_mounts_open(struct queue *queue)
     if (error != 0)
         return error == ENOENT ? refuse(queue, EOPNOTSUPP, "watching mounts needs /proc") : error;
     /* The file is always readable and gives an edge for each change, and one for being added. */
+    queue->mounts_edge_due = true;
     skq_harvest_all(queue);
-    error = read_table(source_fd(queue, SOURCE_MOUNTS), &queue->mounts);
+    error = read_table(queue, &queue->mounts);
     if (error != 0)
         skq_private_close(&queue->sources[SOURCE_MOUNTS]);
     return error;
@@ -127,8 +129,10 @@ void skq_mounts_heard(struct queue *queue)
 {
     struct mount_list *before = queue->mounts;
     struct mount_list *now = NULL;
+    bool was_due = queue->mounts_edge_due;
 
-    if (before == NULL || read_table(source_fd(queue, SOURCE_MOUNTS), &now) != 0 || now == NULL)
+    queue->mounts_edge_due = false;
+    if (before == NULL || read_table(queue, &now) != 0 || now == NULL)
         return;
 
     size_t stayed = 0;
@@ -147,7 +151,7 @@ void skq_mounts_heard(struct queue *queue)
 
     uint32_t notes = (now->count > stayed ? VQ_MOUNT : 0) | (gone > 0 ? VQ_UNMOUNT : 0);
     /* An edge that changed nothing is a mount that came and went, unless we read ahead of it. */
-    if (moved || (notes == 0 && !before->changed_while_read))
+    if (moved || (notes == 0 && !was_due))
         notes = VQ_MOUNT | VQ_UNMOUNT;
     skq_fs_hear(queue, notes);
     if (gone > 0)

@@ -43,6 +43,16 @@ static int adopt_pidfd(struct queue *queue, struct process *process, int pidfd)
                              source_token(source, (uint32_t)knote_ident(knote)));
 }
 
+/* The entry would outlive the close, as long as the program or a child has the file open. */
+static void close_pidfd(struct queue *queue, struct process *process)
+{
+    int pidfd = private_number(&process->pidfd);
+
+    if (pidfd >= 0)
+        sys_epoll_ctl(set_fd(&queue->sets[SET_READ]), EPOLL_CTL_DEL, pidfd, 0, 0);
+    skq_private_close(&process->pidfd);
+}
+
 static void raise_notes(struct queue *queue, struct process *process, uint32_t notes)
 {
     process->notes |= notes;
@@ -68,7 +78,7 @@ static void look_for_exit(struct queue *queue, struct process *process, bool is_
     /* Its last forks and execs belong in the same event. */
     skq_connector_drain(queue);
     process->data = skq_exit_status(pidfd, process->pid, process->data);
-    skq_private_close(&process->pidfd);
+    close_pidfd(queue, process);
     record_exit(queue, process);
 }
 
@@ -209,11 +219,7 @@ static void process_detach(struct queue *queue, struct knote *knote)
 {
     struct process *process = process_of(knote);
 
-    /* A copy in another process keeps the entry alive, and it must not speak for a later knote. */
-    if (private_is_open(&process->pidfd))
-        sys_epoll_ctl(set_fd(&queue->sets[SET_READ]), EPOLL_CTL_DEL,
-                      private_number(&process->pidfd), 0, 0);
-    skq_private_close(&process->pidfd);
+    close_pidfd(queue, process);
     if (process->uses_connector)
         skq_connector_leave(queue);
 }

@@ -47,6 +47,9 @@ static enum verdict judge_socket(struct descriptor *descriptor, uint32_t *state,
 
     if (count < 0 && errno == EBADF)
         *state = POLLNVAL;
+    /* Not while an error is pending, which peeking would consume. */
+    if (count == 0 && (*state & (EPOLLIN | EPOLLERR)) == EPOLLIN)
+        count = skq_socket_unread_past_mark(fd);
     report->data = count > 0 ? count : 0;
     if (count < 0 && (*state & (EPOLLIN | EPOLLRDHUP)) == EPOLLIN) {
         report->data = skq_socket_backlog(fd);
@@ -90,12 +93,11 @@ static enum verdict judge_kqueue(struct descriptor *descriptor, struct report *r
 
     if (inner == NULL)
         return VERDICT_GONE;
-    report->data = skq_scan_count(inner, &descriptor->arrivals_seen);
+    report->data = skq_scan_count(inner, &descriptor->edge.seen);
     queue_release(inner);
     /* Counting rings the inner bell, and that edge is no news. */
-    return report->data > 0 && descriptor->arrivals_seen != descriptor->arrivals_passed
-               ? VERDICT_READY
-               : VERDICT_QUIET;
+    return report->data > 0 && descriptor->edge.seen != descriptor->edge.passed ? VERDICT_READY
+                                                                                : VERDICT_QUIET;
 }
 
 static enum verdict judge_device(struct descriptor *descriptor, uint32_t *state,
@@ -131,8 +133,7 @@ static enum verdict judge(struct descriptor *descriptor, uint32_t *state, struct
     case KIND_KQUEUE:
         return judge_kqueue(descriptor, report);
     case KIND_FUSE_FILE:
-        return skq_file_unread(&descriptor->entry.knote, report) == VERDICT_READY ? VERDICT_READY
-                                                                                  : VERDICT_LATER;
+        return skq_file_unread_unwatched(&descriptor->entry.knote, &descriptor->edge, report);
     default:
         return judge_device(descriptor, state, report);
     }

@@ -5,6 +5,7 @@
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 
 static int socket_option(int fd, int name)
@@ -19,6 +20,17 @@ int skq_socket_receive_mark(int fd)
 
     /* We can count only the first of several datagrams, so a mark could hold them back for ever. */
     return mark > 1 && socket_option(fd, SO_TYPE) == SOCK_DGRAM ? 1 : mark;
+}
+
+int skq_socket_unread_past_mark(int fd)
+{
+    int is_at_mark = 0;
+
+    if (sys_ioctl(fd, SIOCATMARK, &is_at_mark) < 0 || !is_at_mark)
+        return 0;
+    /* With MSG_TRUNC, TCP copies nothing. */
+    ssize_t count = sys_receive(fd, NULL, INT_MAX, MSG_PEEK | MSG_TRUNC, NULL, 0);
+    return count > 0 ? (int)count : 0;
 }
 
 bool skq_socket_is_unix(int fd)

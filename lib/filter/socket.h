@@ -11,6 +11,9 @@ int skq_socket_receive_mark(int fd);
 /* The connections that wait on a readable listener. 1 if Linux will not say. */
 int64_t skq_socket_backlog(int fd);
 
+/* FIONREAD stops at TCP's urgent mark. If the next byte is there, this counts what follows. */
+int skq_socket_unread_past_mark(int fd);
+
 bool skq_socket_is_unix(int fd);
 bool skq_socket_is_connected(int fd);
 

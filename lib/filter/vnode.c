@@ -15,6 +15,7 @@ struct vnode {
     uint32_t mask;      /* under which what has been heard so far is judged */
     uint32_t notes;
     bool is_unmounted;
+    bool counts_links; /* st_nlink has been seen to drop */
 };
 
 static struct vnode *vnode_of(struct knote *knote)
@@ -54,21 +55,39 @@ static void follow_parent(struct queue *queue, struct vnode *vnode)
         skq_inode_stop_listening(queue, &vnode->parent);
 }
 
+/* fstat(), with the link count put right where the file system does not keep it. */
+static int take_snapshot(struct vnode *vnode, struct snapshot *now)
+{
+    int fd = knote_fd(&vnode->knote);
+    struct stat status;
+    int error = skq_identity_stat(&vnode->identity, fd, &status);
+
+    if (error != 0)
+        return error;
+    *now = skq_snapshot_of(&status);
+    vnode->counts_links |= S_ISREG(now->mode) && now->links < vnode->snapshot.links;
+    bool may_be_deleted = (vnode->self.heard & (HEARD_ATTRIB | HEARD_OVERFLOW)) ||
+                          vnode->parent.heard != 0 || vnode->snapshot.links == 0;
+    if (now->links != 0 && may_be_deleted && !vnode->counts_links &&
+        skq_is_deleted_from_overlay(fd))
+        now->links = 0;
+    return 0;
+}
+
 /* Turns what has been heard into notes. */
 static int update(struct queue *queue, struct vnode *vnode)
 {
-    struct stat status;
+    struct snapshot now;
 
     /* Before the fstat(), or the directory could be removed between the two. */
     if (vnode->self.heard & (HEARD_MOVE | HEARD_OVERFLOW))
         follow_parent(queue, vnode);
-    int error = skq_identity_stat(&vnode->identity, knote_fd(&vnode->knote), &status);
+    int error = take_snapshot(vnode, &now);
     if (error != 0)
         return error;
-
-    struct snapshot now = skq_snapshot_of(&status);
     uint32_t heard = vnode->self.heard;
     vnode->self.heard = 0;
+    vnode->parent.heard = 0;
     if (heard & HEARD_OVERFLOW)
         heard |=
             skq_notes_infer_heard(&vnode->snapshot, &now, hash_path(vnode) != vnode->path_hash);
@@ -92,28 +111,29 @@ static enum verdict vnode_evaluate(struct queue *queue, struct knote *knote, str
     return error != 0 || is_blind_to_removal(vnode) ? VERDICT_LATER : VERDICT_QUIET;
 }
 
-/* Starts afresh under the knote's fflags. `status` is from before the watch, so nothing is missed.
- */
-static int listen_for_notes(struct queue *queue, struct vnode *vnode, const struct stat *status)
+/* Starts afresh under the knote's fflags. `now` is from before the watch, so nothing is missed. */
+static int listen_for_notes(struct queue *queue, struct vnode *vnode, struct snapshot now)
 {
     struct knote *knote = &vnode->knote;
-    uint32_t wanted = skq_notes_need(knote->fflags, status->st_mode);
+    uint32_t wanted = skq_notes_need(knote->fflags, now.mode);
     int error = skq_inode_listen(queue, &vnode->self, knote, wanted, false);
 
     if (error != 0)
         return error;
-    vnode->snapshot = skq_snapshot_of(status);
+    vnode->snapshot = now;
     vnode->mask = knote->fflags;
     vnode->path_hash = hash_path(vnode);
     follow_parent(queue, vnode);
     return 0;
 }
 
-static bool is_watchable(int fd, mode_t mode)
+static bool is_watchable(int fd, const struct stat *status)
 {
-    if (S_ISFIFO(mode))
+    if (S_ISFIFO(status->st_mode))
         return !skq_is_anonymous_pipe(fd);
-    return S_ISREG(mode) || S_ISDIR(mode) || S_ISLNK(mode);
+    if (S_ISREG(status->st_mode))
+        return !skq_is_memfd(fd, status);
+    return S_ISDIR(status->st_mode) || S_ISLNK(status->st_mode);
 }
 
 static int vnode_attach(struct queue *queue, struct knote *knote)
@@ -126,12 +146,12 @@ static int vnode_attach(struct queue *queue, struct knote *knote)
         error = skq_identity_learn(&vnode->identity, knote_fd(knote), &status);
     if (error != 0)
         return error;
-    if (!is_watchable(knote_fd(knote), status.st_mode))
+    if (!is_watchable(knote_fd(knote), &status))
         return refuse(queue, EINVAL, "not a file, directory, FIFO or symbolic link");
 
     error = skq_mounts_open(queue);
     if (error == 0)
-        error = listen_for_notes(queue, vnode, &status);
+        error = listen_for_notes(queue, vnode, skq_snapshot_of(&status));
     if (error == 0 && needs_parent(vnode))
         skq_knote_review(queue, knote);
     return error;
@@ -140,15 +160,15 @@ static int vnode_attach(struct queue *queue, struct knote *knote)
 static int vnode_modify(struct queue *queue, struct knote *knote, const struct change *change)
 {
     struct vnode *vnode = vnode_of(knote);
-    struct stat status;
+    struct snapshot now;
 
     (void)change;
     skq_inodes_drain(queue);
     int error = update(queue, vnode);
     if (error == 0 && knote->fflags != vnode->mask) {
-        error = skq_identity_stat(&vnode->identity, knote_fd(knote), &status);
+        error = take_snapshot(vnode, &now);
         if (error == 0)
-            error = listen_for_notes(queue, vnode, &status);
+            error = listen_for_notes(queue, vnode, now);
     }
     if (error == 0)
         skq_knote_review(queue, knote);

@@ -1,6 +1,7 @@
 /* close() and the calls that close many descriptors. */
 #include "closing.h"
 #include "hook/hook.h"
+#include "process.h"
 #include "sys.h"
 
 #include <pthread.h>
@@ -41,6 +42,9 @@ static int hook_close_range(unsigned int first, unsigned int last, int flags)
 {
     const int unshare = 1 << 1;
 
+    /* The other threads keep their descriptors, and the library's state is theirs. */
+    if ((flags & unshare) && !skq_process_is_single_threaded())
+        return sys_close_range(first, last, flags);
     /* Any other flag closes nothing or is refused, as the call itself is in some sandboxes. */
     if ((flags & ~unshare) || first > last || sys_close_range(UINT_MAX, UINT_MAX, flags) < 0)
         return sys_close_range(first, last, flags);

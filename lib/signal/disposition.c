@@ -23,6 +23,7 @@ struct action {
 
 static struct disposition {
     unsigned int watchers; /* under the process lock */
+    int newest;            /* the same */
     atomic_int current;
     _Atomic(signal_handler *) installed;
     struct action actions[CATCHERS];
@@ -108,7 +109,7 @@ bool skq_disposition_counts(int number, const siginfo_t *info)
     return !is_fault(number, info) && !is_needless_terminal_stop(number, info);
 }
 
-/* The next five run under the process lock. */
+/* The next six run under the process lock. */
 
 static void remember(int number, const struct sigaction *asked)
 {
@@ -156,6 +157,17 @@ static void uninstall(int number)
     libc()->sigaction(number, &current_action(number)->asked, NULL);
 }
 
+/* The one that stands for this handler already, or else the one that was given out longest ago. */
+static int catcher_for(struct disposition *disposition, signal_handler *handler)
+{
+    for (int index = 0; index < CATCHERS; index++) {
+        if (disposition->actions[index].handler == handler)
+            return index;
+    }
+    disposition->newest = (disposition->newest + 1) % CATCHERS;
+    return disposition->newest;
+}
+
 /* Learns what the kernel has now. If that is not what we put there, it is the program's wish. */
 static int adopt(int number)
 {
@@ -168,8 +180,7 @@ static int adopt(int number)
         disposition->current = catcher_index(&found);
         return 0;
     }
-    if (found.sa_sigaction != current_action(number)->asked.sa_sigaction)
-        disposition->current = (disposition->current + 1) % CATCHERS;
+    disposition->current = catcher_for(disposition, found.sa_sigaction);
     remember(number, &found);
     return 0;
 }
@@ -349,6 +360,7 @@ int skq_disposition_exchange(int number, const struct sigaction *action, struct 
 {
     struct sigaction copy;
     struct sigaction previous;
+    bool is_watched = false;
     int error;
 
     /* A bad pointer has to fault out here, where signals are not blocked. */
@@ -363,12 +375,19 @@ int skq_disposition_exchange(int number, const struct sigaction *action, struct 
         skq_process_lock(&mask);
         if (action != NULL)
             skq_interruption_action_changed();
-        error = dispositions[number].watchers > 0 ? exchange_watched(number, action, &previous)
-                                                  : exchange_unwatched(number, action, &previous);
+        is_watched = dispositions[number].watchers > 0;
+        error = is_watched ? exchange_watched(number, action, &previous)
+                           : exchange_unwatched(number, action, &previous);
         skq_process_unlock(&mask);
     }
     if (error != 0)
         return fail_with(error);
+    /* Ignoring a signal discards what is pending, and the kernel has not been told. */
+    if (action != NULL && is_watched && skq_disposition_treatment(number) == TREATMENT_NOTHING) {
+        int saved_errno = errno;
+        skq_tally_pending(signal_bit(number));
+        errno = saved_errno;
+    }
     if (old != NULL)
         *old = previous;
     return 0;

@@ -1,20 +1,19 @@
 #include "signal/tally.h"
 
 #include "hook/hook.h"
+#include "process.h"
 #include "signal/disposition.h"
 #include "sys.h"
 
 enum {
-    WAITING = 1, /* the instance that is pending now has been counted */
-    PREPAID = 2, /* so the catcher, if it gets that instance, must not count it again */
-    MARKS = WAITING | PREPAID,
-    ONE = 4,
+    COUNTED = 1, /* the instance that is pending has been counted, and must not be when it leaves */
+    ONE = 2,
 };
 
-enum { MOST_TAKEN_AT_ONCE = 1 << 20, NAPS_FOR_CATCHER = 100 };
+enum { MOST_TAKEN_AT_ONCE = 1 << 20, NAPS_FOR_CATCHER = 50 };
 
 static struct tally {
-    _Atomic(uint64_t) word; /* ONE for each send, plus marks */
+    _Atomic(uint64_t) word; /* ONE for each send, plus COUNTED */
     struct tie_list ties;
 } tallies[LAST_SIGNAL + 1];
 
@@ -30,25 +29,19 @@ uint64_t skq_tally_count(int number)
 
 void skq_tally_start(int number)
 {
-    tallies[number].word &= ~(uint64_t)MARKS;
+    tallies[number].word &= ~(uint64_t)COUNTED;
 }
 
-/* An instance has left the kernel. `counted` is the mark that says that we know of it. */
-static void count_departure(int number, uint64_t counted)
+void skq_tally_caught(int number)
 {
     struct tally *tally = &tallies[number];
     uint64_t word = tally->word;
 
     while (!atomic_compare_exchange_weak(&tally->word, &word,
-                                         (word & ~(uint64_t)MARKS) + (word & counted ? 0 : ONE)))
+                                         word & COUNTED ? word - COUNTED : word + ONE))
         continue;
-    if (!(word & counted))
+    if (!(word & COUNTED))
         skq_ties_alert(&tally->ties);
-}
-
-void skq_tally_caught(int number)
-{
-    count_departure(number, PREPAID);
 }
 
 /* Counts a blocked signal and leaves it where it is. Returns whether it was pending. */
@@ -60,8 +53,8 @@ static bool count_in_place(int number)
     if (signals_pending(signal_bit(number)) == 0)
         return false;
     /* If the word has changed, another thread has caught it since we looked. */
-    if (!(word & WAITING) &&
-        atomic_compare_exchange_strong(&tally->word, &word, (word | MARKS) + ONE)) {
+    if (!(word & COUNTED) &&
+        atomic_compare_exchange_strong(&tally->word, &word, word + ONE + COUNTED)) {
         skq_signals_unsettled |= signal_bit(number);
         skq_ties_alert(&tally->ties);
     }
@@ -80,7 +73,7 @@ static void take(uint64_t signals)
         if (number < 0)
             break;
         if (skq_disposition_counts(number, &info))
-            count_departure(number, WAITING);
+            skq_tally_caught(number);
     }
 }
 
@@ -103,6 +96,22 @@ void skq_tally_pending(uint64_t signals)
         take(unwanted);
 }
 
+/*
+ * Between leaving the kernel's queue and reaching another thread's catcher, a signal is nowhere
+ * to be seen. False if it never turns up, as when sigwait() has taken it.
+ */
+static bool await_sighting(int number, uint64_t word)
+{
+    for (int naps = 0; naps < NAPS_FOR_CATCHER; naps++) {
+        if (tallies[number].word != word || count_in_place(number))
+            return true;
+        if (skq_process_is_single_threaded())
+            break;
+        sys_nap();
+    }
+    return false;
+}
+
 uint64_t skq_tally_settle(uint64_t signals)
 {
     uint64_t still_waiting = 0;
@@ -111,12 +120,9 @@ uint64_t skq_tally_settle(uint64_t signals)
         int number = signals_pop(&signals);
         uint64_t word = tallies[number].word;
 
-        if (!(word & WAITING))
-            continue;
-        /* Gone: to sigwait(), or to a catcher that is about to use up PREPAID. */
-        if (signals_pending(signal_bit(number)) != 0 ||
-            !atomic_compare_exchange_strong(&tallies[number].word, &word,
-                                            word & ~(uint64_t)WAITING))
+        if ((word & COUNTED) &&
+            (await_sighting(number, word) ||
+             !atomic_compare_exchange_strong(&tallies[number].word, &word, word - COUNTED)))
             still_waiting |= signal_bit(number);
     }
     return still_waiting;
@@ -130,13 +136,8 @@ int skq_tally_kill_self(int number)
     if (libc()->kill(sys_gettid(), number) < 0)
         return -1;
 
-    /* If this thread blocks it, it is pending, or on its way to another thread's catcher. */
     int saved_errno = errno;
-    for (int naps = 0; naps < NAPS_FOR_CATCHER; naps++) {
-        if (tallies[number].word != before || count_in_place(number))
-            break;
-        sys_nap();
-    }
+    await_sighting(number, before);
     errno = saved_errno;
     return 0;
 }

@@ -1,6 +1,8 @@
 /* EVFILT_READ on regular files and directories. */
 #include "support/support.h"
 
+#include <sys/mman.h>
+
 SUITE(file);
 
 static int appender(void)
@@ -113,4 +115,23 @@ Test(file, a_new_file_with_the_same_inode_and_descriptor_numbers_is_not_the_old_
     close(fd);
     cr_assert_eq(make_file("other", 0), fd);
     expect_quiet();
+}
+
+Test(file, READ_19_a_memfd_that_grows_is_found_by_looking_again)
+{
+    for (int flags = 0; flags <= EV_CLEAR; flags += EV_CLEAR) {
+        int fd = must(memfd_create("file", 0));
+        struct waiter waiter;
+
+        expect_failure(try_change(fd, EVFILT_VNODE, EV_ADD, NOTE_WRITE, 0), EINVAL);
+        add(fd, EVFILT_READ, flags);
+        for (int round = 0; round < 2; round++) {
+            waiter_start(&waiter, kq);
+            must(pwrite(fd, "x", 1, round));
+            cr_assert(waiter_join(&waiter) == 1 && waiter.event.data == (flags ? round + 1 : 1));
+            if (flags == 0)
+                drain(fd);
+            expect_quiet();
+        }
+    }
 }

@@ -189,6 +189,19 @@ Test(life, LIFE_3_a_number_closed_by_a_raw_system_call_can_be_added_again)
     }
 }
 
+Test(life, LIFE_3_so_can_the_number_of_a_kqueue_or_a_file)
+{
+    int other = must(kqueue());
+    int file = make_file("file", 0);
+
+    add(file, EVFILT_WRITE, 0);
+    must(syscall(SYS_close, other));
+    must(syscall(SYS_close, file));
+    cr_assert_eq(unix_pair().ours, other);
+    add(other, EVFILT_WRITE, 0);
+    expect_event(other, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
+}
+
 Test(life, shedding_an_entry_that_was_closed_unseen_neither_loses_nor_repeats_an_edge)
 {
     struct pair reported = pipe_pair();

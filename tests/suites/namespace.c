@@ -105,6 +105,43 @@ Test(namespace, VNODE_20_detaching_the_file_system_is_eof_for_vnode_and_nothing_
     run_if_permitted(unmount_under_a_watch);
 }
 
+static void delete_from_a_lower_layer(void)
+{
+    enter_namespaces(0);
+    mount_one();
+    require(chdir("mount") == 0 && mkdir("low", 0700) == 0 && mkdir("high", 0700) == 0);
+    require(mkdir("work", 0700) == 0 && mkdir("both", 0700) == 0 &&
+            mkdir("low/directory", 0700) == 0);
+    require(close(creat("low/file", 0600)) == 0);
+    if (mount("none", "both", "overlay", 0, "lowerdir=low,upperdir=high,workdir=work") < 0)
+        _exit(NOT_PERMITTED);
+    for (int i = 0; i < 2; i++) {
+        const char *path = i == 0 ? "both/file" : "both/directory";
+        require(try_change(open(path, O_RDONLY), EVFILT_VNODE, EV_ADD | EV_CLEAR, NOTE_DELETE, 0) ==
+                0);
+        require(is_quiet() && remove(path) == 0);
+        require(has_event(EVFILT_VNODE, EV_CLEAR, NOTE_DELETE, &at_once) && is_quiet());
+    }
+}
+
+Test(namespace, VNODE_12_VNODE_13_deleting_from_a_lower_layer_of_an_overlay_is_delete)
+{
+    run_if_permitted(delete_from_a_lower_layer);
+}
+
+Test(namespace, adding_fs_while_another_thread_waits_reports_no_mount)
+{
+    for (int i = 0; i < 30; i++) {
+        struct waiter waiter;
+
+        kq = must(kqueue());
+        waiter_start(&waiter, kq);
+        add(0, EVFILT_FS, 0);
+        change(1, EVFILT_TIMER, EV_ADD | EV_ONESHOT, 0, 1);
+        cr_assert(waiter_join(&waiter) == 1 && waiter.event.filter == EVFILT_TIMER);
+    }
+}
+
 static void run_out_of_watches(void)
 {
     enter_namespaces(0);

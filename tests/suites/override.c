@@ -2,6 +2,7 @@
 #include "support/renamed.h"
 #include "support/support.h"
 
+#include <sys/syscall.h>
 #include <sys/time.h>
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -291,4 +292,43 @@ Test(override, fcntl_and_freopen_are_seen_in_a_fortified_large_file_build)
     FILE *stream = renamed_freopen("/dev/null", fdopen(fd, "w"));
     expect_event_on(copy, 1, EVFILT_USER, 0, 0, 0);
     fclose(stream);
+}
+
+static void signal_after_closing_everything_unseen(void)
+{
+    struct stat status;
+
+    signal(SIGHUP, SIG_IGN);
+    make_a_kqueue_with_private_descriptors();
+    require(try_change(SIGHUP, EVFILT_SIGNAL, EV_ADD, 0, 0) == 0);
+    for (int fd = 3; fd < HIGHEST_PRIVATE; fd++)
+        syscall(SYS_close, fd);
+    for (int fd = 3; fd < HIGHEST_PRIVATE; fd++)
+        require(open("file", O_RDWR | O_CREAT, 0600) == fd);
+    raise(SIGHUP);
+    require(close(kq + 1) == 0 && close(kq) == 0);
+    for (int fd = kq + 2; fd < HIGHEST_PRIVATE; fd++)
+        require(fstat(fd, &status) == 0 && status.st_size == 0 && close(fd) == 0);
+}
+
+Test(override, files_on_numbers_that_were_closed_unseen_are_neither_written_nor_closed)
+{
+    expect_child_to_pass(signal_after_closing_everything_unseen);
+}
+
+static void *close_all_in_a_table_of_its_own(void *unused)
+{
+    require(close_range(3, ~0U, CLOSE_RANGE_UNSHARE) == 0);
+    return unused;
+}
+
+Test(override, a_thread_that_unshares_and_closes_leaves_the_others_their_kqueues)
+{
+    int fd = pipe_pair().theirs;
+    pthread_t thread;
+
+    add(fd, EVFILT_WRITE, 0);
+    cr_assert_eq(pthread_create(&thread, NULL, close_all_in_a_table_of_its_own, NULL), 0);
+    pthread_join(thread, NULL);
+    expect_event(fd, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
 }

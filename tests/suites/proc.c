@@ -310,6 +310,9 @@ Test(proc, procdesc_reports_the_exit_on_a_pidfd_until_that_is_closed)
     close(closed);
     expect_quiet();
     finish(child, 'x');
-    expect_event(pidfd, EVFILT_PROCDESC, EV_EOF | EV_ONESHOT, NOTE_EXIT, STATUS);
+    for (int i = 0; i < 3; i++) {
+        expect_event(pidfd, EVFILT_PROCDESC, EV_EOF | EV_ONESHOT, NOTE_EXIT, STATUS);
+        change(pidfd, EVFILT_PROCDESC, EV_ADD, NOTE_EXIT, 0);
+    }
     cr_assert_eq(wait_status(child), STATUS);
 }

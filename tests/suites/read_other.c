@@ -175,6 +175,7 @@ Test(read_other, READ_26_under_clear_an_arrival_is_reported_while_older_events_w
 
     signal(SIGUSR1, SIG_IGN);
     change_on(inner, SIGUSR1, EVFILT_SIGNAL, EV_ADD, 0, 0);
+    change_on(inner, unix_pair().ours, EVFILT_WRITE, EV_ADD, NOTE_LOWAT, 1 << 30);
     add(inner, EVFILT_READ, EV_CLEAR);
     for (int count = 1; count <= 3; count++) {
         if (count == 3)
@@ -182,7 +183,7 @@ Test(read_other, READ_26_under_clear_an_arrival_is_reported_while_older_events_w
         else
             change_on(inner, count, EVFILT_USER, EV_ADD, NOTE_TRIGGER, 0);
         expect_event(inner, EVFILT_READ, EV_CLEAR, 0, count);
-        expect_quiet();
+        expect_quiet_for(10);
     }
 }
 

@@ -298,6 +298,19 @@ Test(read_socket, a_read_edge_raises_no_write_edge)
     }
 }
 
+Test(read_socket, READ_1_an_urgent_byte_does_not_hide_the_data_behind_it)
+{
+    struct pair sockets = tcp_pair();
+
+    cr_assert_eq(send(sockets.theirs, "!", 1, MSG_OOB), 1);
+    put(sockets.theirs, 5);
+    must(shutdown(sockets.theirs, SHUT_WR));
+    await_poll(sockets.ours, POLLRDHUP);
+    add(sockets.ours, EVFILT_READ, 0);
+    expect_event(sockets.ours, EVFILT_READ, EV_EOF, 0, 5);
+    take(sockets.ours, 5);
+}
+
 Test(read_socket, except_reports_urgent_data_apart_from_reading)
 {
     struct pair sockets = tcp_pair();

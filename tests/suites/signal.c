@@ -248,6 +248,12 @@ Test(signal, SIG_3_a_handler_may_call_and_later_restore_the_one_it_replaced)
         handled = 0;
         must(sigaction(SIGUSR1, &chaining, &replaced));
         let_library_notice();
+        for (int i = 0; i < 3; i++) {
+            signal(SIGUSR1, SIG_IGN);
+            let_library_notice();
+            must(sigaction(SIGUSR1, &chaining, NULL));
+            let_library_notice();
+        }
         raise(SIGUSR1);
         must(sigaction(SIGUSR1, &replaced, NULL));
         raise(SIGUSR1);
@@ -307,6 +313,20 @@ Test(signal, SIG_4_a_blocked_signal_with_a_handler_is_reported_once_and_left_for
         cr_assert_eq(sigwait(&set, &number), 0);
         expect_quiet();
     }
+    set_blocked(SIGUSR1, false);
+    raise(SIGUSR1);
+    expect_signal(SIGUSR1, 1);
+}
+
+Test(signal, SIG_2_ignoring_a_signal_still_discards_what_is_pending)
+{
+    needs(linkage().sees_sigaction, "this signal() is not seen");
+    watch(SIGTERM);
+    set_blocked(SIGTERM, true);
+    raise(SIGTERM);
+    signal(SIGTERM, SIG_IGN);
+    cr_assert_not(is_pending(SIGTERM));
+    expect_signal(SIGTERM, 1);
 }
 
 static void *send_and_collect(void *use_kill)
