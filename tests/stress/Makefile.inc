@@ -10,12 +10,15 @@ check_PROGRAMS += tests/stress/interposed tests/stress/interposed-dlopen tests/s
 TESTS += tests/stress/interposed tests/stress/interposed-loaded.sh tests/stress/races \
 	tests/stress/races-dlopen
 
-check_LTLIBRARIES += tests/stress/libinterposed.la
-tests_stress_libinterposed_la_SOURCES = tests/stress/wrappers.c
+check_LTLIBRARIES += tests/stress/libwrappers.la tests/stress/libinterposed.la
+tests_stress_libwrappers_la_SOURCES = tests/stress/wrappers.c
+tests_stress_libinterposed_la_SOURCES = $(lib_libsplitkq_la_SOURCES)
+tests_stress_libinterposed_la_CPPFLAGS = $(lib_libsplitkq_la_CPPFLAGS) -DSKQ_NO_INLINE_SYSCALLS
+tests_stress_libinterposed_la_CFLAGS = $(lib_libsplitkq_la_CFLAGS)
 tests_stress_libinterposed_la_LDFLAGS = -rpath $(abs_builddir)/tests/stress -shared -avoid-version \
 	-Wl,-z,now -Wl,-z,nodelete -Wl,@$(top_srcdir)/tests/stress/wrappers.ldflags
-tests_stress_libinterposed_la_LIBADD = $(lib_libsplitkq_la_OBJECTS) $(LIBC_PARTS)
-tests_stress_libinterposed_la_DEPENDENCIES = lib/libsplitkq.la tests/stress/wrappers.ldflags
+tests_stress_libinterposed_la_LIBADD = tests/stress/libwrappers.la $(LIBC_PARTS)
+tests_stress_libinterposed_la_DEPENDENCIES = tests/stress/libwrappers.la tests/stress/wrappers.ldflags
 
 STRESS_SUPPORT = tests/stress/stress.c tests/stress/stress.h
 INTERPOSED_TESTS = $(STRESS_SUPPORT) tests/stress/interposer.c tests/stress/interposer.h \

@@ -173,7 +173,7 @@ WORKLOAD(close_what_is_not_watched, add_readable_sockets(1, 0), "close 1", "none
 
 /* Without the overrides it depends on the size of the descriptor table; see scale.c. */
 WORKLOAD(open_and_close_a_kqueue, (void)0,
-         "close 4, epoll_create1 3, epoll_ctl 3, eventfd 1, getpid 2", NULL)
+         "close 4, epoll_create1 3, epoll_ctl 3, eventfd 1, fcntl 6, getpid 2", NULL)
 {
     must(close(must(kqueue())));
 }
@@ -301,8 +301,8 @@ static void add_ignored_signal(void)
 }
 
 WORKLOAD(kill_and_collect, add_ignored_signal(),
-         "epoll_wait 1, getpid 2, gettid 1, kill 1, write 1",
-         "epoll_ctl 1, epoll_wait 1, getpid 1, sigaction 1, write 1")
+         "epoll_wait 1, fcntl 1, getpid 2, gettid 1, kill 1, write 1",
+         "epoll_ctl 1, epoll_wait 1, fcntl 1, getpid 1, sigaction 1, write 1")
 {
     must(kill(getpid(), SIGUSR1));
     apply_and_collect(NULL, 0, 1);

@@ -1,9 +1,6 @@
 /* Opening, copying and closing descriptors, with every call failing in turn. */
 #include "stress/trial.h"
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 
 SUITE(fault_numbers);
@@ -90,27 +87,12 @@ Test(fault_numbers, close_and_replace_what_is_watched)
     fail_each_call_of(close_and_replace_what_is_watched);
 }
 
-/* As some sandboxes do. libc calls it too, so no wrapper would do. */
-static bool refuse_close_range(void)
-{
-    struct sock_filter rules[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_close_range, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOSYS),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    const struct sock_fprog program = {COUNT_OF(rules), rules};
-
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
-           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
-}
-
 Test(fault_numbers, without_close_range_a_failure_drops_nothing_and_closefrom_still_closes)
 {
     struct pair sockets = unix_pair();
     int high = must(fcntl(sockets.ours, F_DUPFD, 200));
 
-    needs(refuse_close_range(), "seccomp is not available");
+    needs(refuse_system_call(SYS_close_range, ENOSYS), "seccomp is not available");
     add(high, EVFILT_READ, 0);
     put(sockets.theirs, 1);
     expect_failure(close_range(high, high, 0), ENOSYS);

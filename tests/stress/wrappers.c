@@ -46,16 +46,11 @@ WRAP(int, bind, (int fd, const void *to, unsigned int size), (fd, to, size), MAY
 WRAP(int, epoll_create1, (int flags), (flags), OPENS)
 WRAP(int, epoll_wait, (int fd, void *events, int room, int timeout), (fd, events, room, timeout),
      timeout != 0 ? MAY_EINTR : NEVER_FAILS)
-WRAP(int, eventfd, (unsigned int count, int flags), (count, flags), OPENS)
 WRAP(int, getpeername, (int fd, void *peer, void *size), (fd, peer, size), NEVER_FAILS)
 WRAP(pid_t, getpid, (void), (), NEVER_FAILS)
-WRAP(int, getsockopt, (int fd, int level, int name, void *value, void *size),
-     (fd, level, name, value, size), NEVER_FAILS)
 WRAP(int, inotify_add_watch, (int fd, const char *path, uint32_t mask), (fd, path, mask),
      MAY_ENOMEM | MAY_ENOSPC)
-WRAP(int, inotify_init1, (int flags), (flags), OPENS | MAY_ENOSYS)
 WRAP(int, inotify_rm_watch, (int fd, int watch), (fd, watch), NEVER_FAILS)
-WRAP(int, ioctl, (int fd, unsigned long request, void *value), (fd, request, value), NEVER_FAILS)
 WRAP(int, isatty, (int fd), (fd), NEVER_FAILS)
 WRAP(int, munmap, (void *start, size_t size), (start, size), NEVER_FAILS)
 WRAP(int, ppoll, (void *fds, nfds_t count, const void *timeout, const void *mask),
@@ -64,16 +59,14 @@ WRAP(int, pthread_sigmask, (int how, const void *set, void *old), (how, set, old
 WRAP(ssize_t, readlink, (const char *path, char *text, size_t size), (path, text, size), MAY_ENOMEM)
 WRAP(int, setsockopt, (int fd, int level, int name, const void *value, unsigned int size),
      (fd, level, name, value, size), NEVER_FAILS)
-WRAP(int, signalfd, (int fd, const void *set, int flags), (fd, set, flags),
-     fd < 0 ? OPENS : NEVER_FAILS)
 WRAP(int, sigpending, (void *set), (set), NEVER_FAILS)
-WRAP(int, socket, (int family, int type, int protocol), (family, type, protocol), OPENS)
 WRAP(int, timerfd_create, (int clock, int flags), (clock, flags), OPENS)
 WRAP(int, timerfd_settime, (int fd, int flags, const void *setting, void *old),
      (fd, flags, setting, old), NEVER_FAILS)
 WRAP_LARGE(int, fstat, (int fd, void *status), (fd, status), MAY_ENOMEM)
 WRAP_LARGE(int, fstatat, (int fd, const char *name, void *status, int flags),
            (fd, name, status, flags), MAY_ENOMEM)
+WRAP_LARGE(int, stat, (const char *path, void *status), (path, status), MAY_ENOMEM)
 WRAP_LARGE(int, fstatfs, (int fd, void *status), (fd, status), NEVER_FAILS)
 WRAP_LARGE(int, getrlimit, (int resource, void *limit), (resource, limit), NEVER_FAILS)
 WRAP_LARGE(int64_t, lseek, (int fd, int64_t offset, int from), (fd, offset, from), NEVER_FAILS)
@@ -146,6 +139,10 @@ static const struct raw_call {
     {SYS_close, "close", NEVER_FAILS},
     {SYS_close_range, "close_range", NEVER_FAILS},
     {SYS_dup3, "dup3", NEVER_FAILS},
+    {SYS_epoll_create1, "epoll_create1", OPENS},
+    {SYS_eventfd2, "eventfd", OPENS},
+    {SYS_inotify_init1, "inotify_init1", OPENS | MAY_ENOSYS},
+    {SYS_socket, "socket", OPENS},
     {SYS_getpid, "getpid", NEVER_FAILS},
     {SYS_getsockopt, "getsockopt", NEVER_FAILS},
     {SYS_gettid, "gettid", NEVER_FAILS},
@@ -189,6 +186,8 @@ static bool intercept_raw(long number, const long *word)
 {
     if (number == SYS_read || number == SYS_write)
         return intercept(number == SYS_read ? "read" : "write", transfer_failures((int)word[0]));
+    if (number == SYS_signalfd4)
+        return intercept("signalfd", (int)word[0] < 0 ? OPENS : NEVER_FAILS);
     if (number == SYS_fcntl)
         return intercept("fcntl", (int)word[1] == F_DUPFD_CLOEXEC ? MAY_EMFILE : NEVER_FAILS);
     for (size_t i = 0; i < sizeof(raw_calls) / sizeof(raw_calls[0]); i++) {

@@ -1,9 +1,5 @@
 #include "support/support.h"
 
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <stddef.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
@@ -141,23 +137,9 @@ Test(proc, PROC_3_reaping_first_loses_neither_the_event_nor_its_status)
                  kernel_keeps_exit_status() ? STATUS : ANY_DATA);
 }
 
-/* Has the kernel refuse every ioctl(), as one before 6.13 does those of a pidfd. */
-static void refuse_ioctls(void)
-{
-    struct sock_filter code[] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | ENOTTY),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-
-    must(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-    must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){COUNT_OF(code), code}));
-}
-
 Test(proc, PROC_3_on_an_older_kernel_reaping_first_leaves_status_0)
 {
-    refuse_ioctls();
+    needs(refuse_system_call(SYS_ioctl, ENOTTY), "seccomp is not available");
     for (int reaps = 0; reaps <= 1; reaps++) {
         pid_t child = start_stepper();
         watch(child, NOTE_EXIT);

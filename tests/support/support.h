@@ -150,6 +150,9 @@ pid_t start_child(void (*body)(void));
 int wait_status(pid_t child);
 #define expect_child_to_pass(body) cr_assert_eq(wait_status(start_child(body)), 0)
 
+/* Has the kernel refuse it from now on, as an older one or a sandbox would. */
+bool refuse_system_call(int number, int error);
+
 int count_descriptors(void);
 int count_threads(void);
 
