@@ -17,8 +17,9 @@ FUZZER_INPUTS = tests/fuzz/fuzzer.c $(HARNESS) $(lib_libsplitkq_la_SOURCES)
 EXTRA_DIST += tests/fuzz/fuzzer.c
 CLEANFILES += tests/fuzz/fuzzer
 
-# The library is compiled again, because libFuzzer steers by its coverage.
-tests/fuzz/fuzzer: $(FUZZER_INPUTS)
+# The library is compiled again, because libFuzzer steers by its coverage. The usual build of it
+# is a prerequisite only because it knows every file that its sources include.
+tests/fuzz/fuzzer: $(FUZZER_INPUTS) lib/libsplitkq.la
 	$(AM_V_at)$(MKDIR_P) tests/fuzz
 	$(AM_V_CCLD)$(FUZZ_CC) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		$(lib_libsplitkq_la_CPPFLAGS) $(AM_CFLAGS) -o $@ \

@@ -144,6 +144,11 @@ void confine(struct kevent *change)
     case EVFILT_PROC:
         change->ident = confined(change->ident, processes, PROCESSES);
         break;
+    case EVFILT_PROCDESC:
+        /* It refuses all but pidfds, so it gets one of those half the time. */
+        change->ident = change->ident & 2 ? confined(change->ident, descriptors, TARGETS)
+                                          : confined(change->ident, &descriptors[SLEEPER_PIDFD], 2);
+        break;
     default:
         change->ident = confined(change->ident, descriptors, TARGETS);
     }
