@@ -37,7 +37,7 @@ static bool set_trigger(struct queue *queue, int epoll, uint32_t events)
     int bell = source_fd(queue, SOURCE_BELL);
     uint64_t token = source_token(SOURCE_BELL, 0);
 
-    /* The set has no entry under this number if the bell has been moved. */
+    /* Only the read set has an entry for it, and not under a number that it has just moved to. */
     return sys_epoll_ctl(epoll, EPOLL_CTL_MOD, bell, events, token) == 0 ||
            sys_epoll_ctl(epoll, EPOLL_CTL_ADD, bell, events, token) == 0;
 }
@@ -57,4 +57,12 @@ void skq_bell_jam(struct queue *queue, int epoll)
 {
     /* An eventfd is always writable. */
     set_trigger(queue, epoll, EPOLLOUT);
+}
+
+void skq_bell_follow_move(struct queue *queue, int old_number)
+{
+    int epoll = set_fd(&queue->sets[SET_READ]);
+
+    if (set_trigger(queue, epoll, queue->bell_is_level ? EPOLLIN : EPOLLIN | EPOLLET))
+        sys_epoll_ctl(epoll, EPOLL_CTL_DEL, old_number, 0, 0);
 }

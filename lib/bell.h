@@ -31,6 +31,7 @@ static inline bool bell_is_up_to_date(struct queue *queue)
 
 /* The rest is async-signal-safe. */
 void skq_bell_strike(struct queue *queue);
+void skq_bell_follow_move(struct queue *queue, int old_number);
 
 static inline void bell_ring(struct queue *queue)
 {

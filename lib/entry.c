@@ -109,7 +109,7 @@ void skq_entry_detach(struct queue *queue, struct knote *knote)
 
     if (!knote->has_entry)
         return;
-    set->suspect |= entry->armed != 0;
+    set->suspect |= entry->armed != 0 || !overrides_in_effect();
     entry_record_armed(set, entry, 0);
     set->entries--;
 }

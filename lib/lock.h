@@ -24,13 +24,21 @@ static inline void queue_catch_up(struct queue *queue)
         skq_queue_receive(queue);
 }
 
-static inline void queue_lock(struct queue *queue)
+static inline void queue_lock_with(struct queue *queue, int (*lock)(pthread_mutex_t *))
 {
     skq_locks_held++;
-    pthread_mutex_lock(&queue->lock);
+    lock(&queue->lock);
     queue_forget_time(queue);
     queue_catch_up(queue);
 }
+
+static inline void queue_lock(struct queue *queue)
+{
+    queue_lock_with(queue, pthread_mutex_lock);
+}
+
+/* For a queue inside one that is locked already. */
+void skq_queue_lock_nested(struct queue *queue);
 
 static inline bool queue_wants_bell(const struct queue *queue)
 {

@@ -18,7 +18,7 @@ struct set {
     struct private_fd epoll;
     size_t entries; /* of knotes, parked ones too */
     size_t armed;   /* entries that can report readiness */
-    bool suspect;   /* it may have lost track of an armed entry */
+    bool suspect;   /* it may have lost track of an entry */
 };
 
 /* What a private entry of the read set stands for. Each has one descriptor, up to the pidfds. */

@@ -50,7 +50,7 @@ int64_t skq_scan_count(struct queue *queue, uint64_t *news)
     struct list ready;
     int64_t count = 0;
 
-    queue_lock(queue);
+    skq_queue_lock_nested(queue);
     skq_bell_make_level(queue);
     skq_harvest_all(queue);
     queue_catch_up(queue);

@@ -81,6 +81,8 @@ void skq_set_follow_move(struct queue *queue, const struct private_fd *moved, in
         if (moved == &queue->sets[set].epoll)
             relink(parent_of(queue, set), set, old_number, private_number(moved));
     }
+    if (moved == &queue->sources[SOURCE_BELL])
+        skq_bell_follow_move(queue, old_number);
 }
 
 static int swap_in(struct queue *queue, int set, int fresh)

@@ -3,7 +3,7 @@ TEST_EXTENSIONS = .sh
 TAP_DRIVER = env AM_TAP_AWK='$(AWK)' $(SHELL) $(top_srcdir)/build-aux/tap-driver.sh
 LOG_DRIVER = $(TAP_DRIVER)
 SH_LOG_DRIVER = $(TAP_DRIVER)
-AM_TESTS_ENVIRONMENT = export CRITERION_OUTPUTS=tap:- top_srcdir='$(abs_top_srcdir)' \
+AM_TESTS_ENVIRONMENT = export CRITERION_ENABLE_TAP=1 top_srcdir='$(abs_top_srcdir)' \
 	SPLITKQ_LIBRARY='$(abs_top_builddir)/lib/.libs/libsplitkq.so';
 
 AM_CPPFLAGS += -iquote $(top_srcdir)/tests $(CRITERION_CFLAGS)

@@ -102,6 +102,19 @@ Test(open, OPEN_5_a_hang_up_of_a_deleted_descriptor_makes_it_readable_once_at_mo
     }
 }
 
+Test(open, OPEN_5_so_does_the_hang_up_of_a_disabled_one_that_was_closed_while_a_dup_lives)
+{
+    struct pair sockets = unix_pair();
+
+    add(sockets.ours, EVFILT_WRITE, EV_DISABLE);
+    must(dup(sockets.ours));
+    close(sockets.ours);
+    expect_failure(try_change(sockets.ours, EVFILT_WRITE, EV_DELETE, 0, 0), EBADF);
+    close(sockets.theirs);
+    expect_quiet();
+    cr_assert_not(is_readable(kq));
+}
+
 static void open_with_no_standard_streams(void)
 {
     close(STDIN_FILENO);

@@ -332,3 +332,23 @@ Test(override, a_thread_that_unshares_and_closes_leaves_the_others_their_kqueues
     pthread_join(thread, NULL);
     expect_event(fd, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
 }
+
+Test(override, a_nested_kqueue_whose_descriptors_were_moved_misses_nothing)
+{
+    struct pair pipe = pipe_pair();
+    struct kevent events[2];
+
+    needs(linkage().sees_close, "the private descriptors are not protected");
+    for (int i = 1; i <= 3; i++)
+        must(dup2(pipe.ours, kq + i));
+    int outer = must(kqueue());
+    change_on(outer, kq, EVFILT_READ, EV_ADD, 0, 0);
+    add(1, EVFILT_USER, EV_ONESHOT);
+    trigger(1);
+    expect_event_on(outer, kq, EVFILT_READ, 0, 0, 1);
+    change(2, EVFILT_USER, EV_ADD | EV_ONESHOT, NOTE_TRIGGER, 0);
+    change(2, EVFILT_USER, EV_DELETE, 0, 0);
+    put(pipe.theirs, 1);
+    add(pipe.ours, EVFILT_READ, 0);
+    cr_assert_eq(collect(kq, events, 2), 2);
+}
