@@ -50,7 +50,7 @@ tests_dlopen_LDADD = $(SUITE_OBJECTS) $(TEST_LIBS)
 tests_indirect_SOURCES = tests/linkage/indirect-main.c
 tests_indirect_LDFLAGS = $(AM_LDFLAGS) -Wl,-rpath,$(abs_builddir)/tests/.libs \
 	-Wl,--no-as-needed,tests/.libs/libsuites.so
-tests_indirect_LDADD = $(TEST_LIBS)
+tests_indirect_LDADD = tests/support/sanitizers.lo $(TEST_LIBS)
 tests_indirect_DEPENDENCIES = tests/libsuites.la
 
 SUPPORT_OBJECTS = $(SUPPORT:.c=.lo)

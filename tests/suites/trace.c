@@ -21,7 +21,7 @@ __attribute__((constructor)) static void be_traced(void)
     try_change(0, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0);
     try_change(0, EVFILT_FS, EV_DELETE, VQ_MOUNT, 0);
     try_change(1, -99, EV_ADD, 0, 0);
-    _exit(0);
+    leave_child();
 }
 
 static const char *setting;

@@ -145,6 +145,9 @@ int waiter_join(struct waiter *waiter);
     } while (0)
 _Noreturn void requirement_failed(const char *condition, const char *file, int line);
 
+/* _exit(0), which keeps the counts of a coverage build. */
+_Noreturn void leave_child(void);
+
 /* Forks. The child runs `body`, and exits with 0 if that returns. */
 pid_t start_child(void (*body)(void));
 int wait_status(pid_t child);

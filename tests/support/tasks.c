@@ -78,6 +78,15 @@ void requirement_failed(const char *condition, const char *file, int line)
     _exit(99);
 }
 
+void __gcov_dump(void) __attribute__((weak)); // NOLINT(bugprone-reserved-identifier)
+
+void leave_child(void)
+{
+    if (__gcov_dump != NULL)
+        __gcov_dump();
+    _exit(0);
+}
+
 pid_t start_child(void (*body)(void))
 {
     pid_t child = fork();
@@ -86,7 +95,7 @@ pid_t start_child(void (*body)(void))
     if (child == 0) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         body();
-        _exit(0);
+        leave_child();
     }
     return child;
 }
