@@ -20,8 +20,8 @@ EXTRA_lib_libsplitkq_la_DEPENDENCIES = lib/splitkq.map
 EXTRA_DIST += lib/splitkq.map
 
 # Compiled as parts of hot_path.c.
-EXTRA_DIST += lib/change.c lib/entry.c lib/filter/descriptor.c lib/harvest.c lib/kevent.c \
-	lib/knote.c lib/scan.c lib/wait.c
+EXTRA_DIST += lib/change.c lib/entry.c lib/filter/descriptor.c lib/filter/read.c lib/harvest.c \
+	lib/kevent.c lib/knote.c lib/scan.c lib/wait.c
 
 lib_libsplitkq_la_SOURCES = \
 	lib/alarm.c lib/alarm.h lib/base.h lib/bell.c lib/bell.h lib/census.c lib/census.h \
@@ -38,8 +38,8 @@ lib_libsplitkq_la_SOURCES = \
 	lib/filter/identity.c lib/filter/identity.h lib/filter/inode.c lib/filter/inode.h \
 	lib/filter/kind.c lib/filter/kind.h lib/filter/mounts.c lib/filter/mounts.h \
 	lib/filter/netlink.h lib/filter/notes.c lib/filter/notes.h lib/filter/proc.c \
-	lib/filter/read.c lib/filter/signal.c lib/filter/socket.c lib/filter/socket.h \
-	lib/filter/timer.c lib/filter/user.c lib/filter/vnode.c lib/filter/write.c \
+	lib/filter/signal.c lib/filter/socket.c lib/filter/socket.h lib/filter/timer.c \
+	lib/filter/user.c lib/filter/vnode.c lib/filter/write.c \
 	lib/hook/close.c lib/hook/dup.c lib/hook/hook.h lib/hook/libc.c lib/hook/signal.c \
 	lib/hook/stream.c \
 	lib/signal/disposition.c lib/signal/disposition.h lib/signal/interruption.c \

@@ -69,7 +69,8 @@ static inline bool evaluate_for_delivery(struct queue *queue, struct knote *knot
 
     *report = (struct report){0};
     if (knote_is_trusted(queue, knote))
-        verdict = knote->filter->evaluate(queue, knote, report);
+        verdict = knote->filter == &skq_read_filter ? skq_read_evaluate(queue, knote, report)
+                                                    : knote->filter->evaluate(queue, knote, report);
     if (!list_empty(&knote->link))
         knote_deactivate(knote);
 

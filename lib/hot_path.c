@@ -7,6 +7,7 @@
 #include "change.c"
 #include "entry.c"
 #include "filter/descriptor.c"
+#include "filter/read.c"
 #include "harvest.c"
 #include "kevent.c"
 #include "knote.c"

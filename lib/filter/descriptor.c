@@ -68,8 +68,8 @@ static void learn_kind(struct descriptor *descriptor)
         descriptor->inner_id = skq_number_queue_id(fd);
 }
 
-enum verdict skq_descriptor_evaluate(struct queue *queue, struct descriptor *descriptor,
-                                     descriptor_judge *judge, struct report *report)
+NOINLINE enum verdict skq_descriptor_evaluate(struct queue *queue, struct descriptor *descriptor,
+                                              descriptor_judge *judge, struct report *report)
 {
     struct entry *entry = &descriptor->entry;
     int polled = entry->reported != 0 ? (int)entry->reported : descriptor_poll(descriptor);

@@ -71,6 +71,9 @@ extern const struct filter skq_read_filter, skq_write_filter, skq_except_filter,
     skq_vnode_filter, skq_proc_filter, skq_procdesc_filter, skq_signal_filter, skq_timer_filter,
     skq_fs_filter, skq_user_filter;
 
+/* Most events are reads, and a direct call can be inlined; see hot_path.c. */
+enum verdict skq_read_evaluate(struct queue *queue, struct knote *knote, struct report *report);
+
 static inline const struct filter *filter_find(int id)
 {
     return id < 0 && id > -KNOTE_TABLES ? skq_filters[-id] : NULL;

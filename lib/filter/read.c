@@ -139,7 +139,7 @@ static enum verdict judge(struct descriptor *descriptor, uint32_t *state, struct
     }
 }
 
-static enum verdict read_evaluate(struct queue *queue, struct knote *knote, struct report *report)
+enum verdict skq_read_evaluate(struct queue *queue, struct knote *knote, struct report *report)
 {
     struct descriptor *descriptor = descriptor_of(knote);
 
@@ -162,6 +162,6 @@ static int read_attach(struct queue *queue, struct knote *knote)
 const struct filter skq_read_filter = {
     DESCRIPTOR_OPERATIONS,
     .attach = read_attach,
-    .evaluate = read_evaluate,
+    .evaluate = skq_read_evaluate,
     .unpollable = &skq_file_filter,
 };

@@ -31,6 +31,8 @@ static struct disposition {
 
 _Atomic(uint64_t) skq_signals_watched;
 _Atomic(uint64_t) skq_signals_unsettled;
+/* Set before the catcher goes in, so that a fork in the middle of a first add knows of it. */
+static _Atomic(uint64_t) ever_watched;
 
 static void catch_signal(int catcher, int number, siginfo_t *info, void *context);
 
@@ -282,6 +284,7 @@ int skq_disposition_watch(int number)
 
     skq_process_lock(&mask);
     if (disposition->watchers == 0) {
+        ever_watched |= signal_bit(number);
         skq_tally_start(number);
         error = adopt(number);
         if (error == 0)
@@ -326,11 +329,8 @@ void skq_dispositions_unwatch(uint64_t signals)
 
 void skq_dispositions_restore_all(void)
 {
-    for (int number = 1; number <= LAST_SIGNAL; number++) {
-        /* `installed` also shows a first add that another thread was making. */
-        if (dispositions[number].watchers > 0 || dispositions[number].installed != NULL)
-            stop_watching(number);
-    }
+    for (uint64_t signals = ever_watched; signals != 0;)
+        stop_watching(signals_pop(&signals));
 }
 
 static int exchange_watched(int number, const struct sigaction *action, struct sigaction *old)
