@@ -11,6 +11,7 @@ struct entry {
     uint32_t interest; /* the filter's epoll events */
     uint32_t armed;    /* the entry's events and mode now; 0 while it is silent */
     uint32_t reported; /* what epoll said just now; 0 when the knote comes from the ready list */
+    int unread;        /* FIONREAD, if it came with that report; or 0 */
     uint32_t lap;      /* the last harvest that met it */
     bool on_edges;     /* epoll's idea of ready is not ours, so we want only its edges */
 };

@@ -94,13 +94,25 @@ static void deliver_batch(struct queue *queue, struct scan *scan, struct lap *la
             continue;
         }
         entry->reported = batch->reports[i].events;
+        entry->unread = batch->unread != NULL ? batch->unread[i] : 0;
         deliver(queue, scan, &entry->knote);
     }
+}
+
+void skq_batch_count_unread(struct batch *batch, int unread[BATCH_SIZE])
+{
+    for (int i = 0; i < batch->count; i++) {
+        uint64_t token = batch->reports[i].data.u64;
+        bool is_plain = !(token & TOKEN_PRIVATE) && batch->reports[i].events == EPOLLIN;
+        unread[i] = is_plain ? unread_bytes((int)token_key(token)) : 0;
+    }
+    batch->unread = unread;
 }
 
 static void take_batch(int epoll, struct batch *batch, int room)
 {
     batch->asked = batch_size_for(room);
+    batch->unread = NULL;
     batch->count = sys_epoll_collect(epoll, batch->reports, batch->asked);
 }
 

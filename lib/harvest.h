@@ -14,6 +14,7 @@ enum { BATCH_SIZE = 256 };
 struct batch {
     int asked;
     int count;
+    const int *unread; /* see skq_batch_count_unread(); or NULL */
     struct epoll_event reports[BATCH_SIZE];
 };
 
@@ -21,6 +22,12 @@ static inline int batch_size_for(int room)
 {
     return room < BATCH_SIZE ? room : BATCH_SIZE;
 }
+
+/*
+ * Alone here in needing no lock. Fetching `data` is most of an event's cost, so threads that share
+ * a queue do it for a batch of the read set before they take the lock.
+ */
+void skq_batch_count_unread(struct batch *batch, int unread[BATCH_SIZE]);
 
 /* Delivers from the ready list, while there is room. */
 void skq_harvest_ready(struct queue *queue, struct scan *scan);

@@ -12,6 +12,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -95,6 +96,13 @@ static inline ssize_t sys_receive(int fd, void *buffer, size_t size, int flags, 
 static inline int sys_ioctl(int fd, unsigned long request, void *argument)
 {
     return (int)sys_call(SYS_ioctl, fd, (long)request, (long)argument, 0, 0);
+}
+
+/* FIONREAD, or -1. */
+static inline int unread_bytes(int fd)
+{
+    int count = 0;
+    return sys_ioctl(fd, FIONREAD, &count) < 0 ? -1 : count;
 }
 
 static inline int sys_getsockopt(int fd, int level, int name, void *value, socklen_t size)

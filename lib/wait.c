@@ -27,11 +27,18 @@ struct sleep {
     enum bed bed;
     unsigned int look;
     struct batch batch;
+    int unread[BATCH_SIZE];
 };
 
 static unsigned int sets_in_use(const struct queue *queue)
 {
     return queue->sets[SET_WRITE].armed > 0 ? LOOK_READ | LOOK_WRITE : LOOK_READ;
+}
+
+/* Whether other threads would be kept waiting while this one fetched counts under the lock. */
+static bool should_count_unlocked(const struct queue *queue)
+{
+    return LOAD_RELAXED(&queue->holds) >= 2 * QUEUE_HOLD && !queue->nocount;
 }
 
 static enum bed choose_bed(const struct queue *queue, uint64_t duration)
@@ -77,7 +84,12 @@ static int sleep_on_read_set(struct sleep *sleep, uint64_t duration)
     batch->count = epoll_wait(set_fd(&sleep->queue->sets[SET_READ]), batch->reports, batch->asked,
                               milliseconds);
     sleep->look = LOOK_READ;
-    return batch->count < 0 ? errno : 0;
+    if (batch->count < 0)
+        return errno;
+    batch->unread = NULL;
+    if (should_count_unlocked(sleep->queue))
+        skq_batch_count_unread(batch, sleep->unread);
+    return 0;
 }
 
 /* Not on the root, whose number is the program's and may be closed and reused at any moment. */
@@ -188,8 +200,12 @@ NOINLINE FLATTEN static int sleep_and_scan(struct queue *queue, struct scan *sca
  */
 static bool should_look_first(struct queue *queue)
 {
-    if (queue->sleeps_due == 0 || !list_empty(&queue->ready) || !list_empty(&queue->held) ||
+    if (!list_empty(&queue->ready) || !list_empty(&queue->held) ||
         alarms_need_arming(&queue->alarms))
+        return true;
+    if (UNLIKELY(should_count_unlocked(queue)) && choose_bed(queue, NEVER) == BED_READ_SET)
+        return false;
+    if (queue->sleeps_due == 0)
         return true;
     queue->sleeps_due--;
     return false;

@@ -38,13 +38,6 @@ static inline bool descriptor_is_socket_or_pipe(const struct descriptor *descrip
            descriptor->kind == KIND_FIFO;
 }
 
-/* FIONREAD, or -1. */
-static inline int unread_bytes(int fd)
-{
-    int count = 0;
-    return sys_ioctl(fd, FIONREAD, &count) < 0 ? -1 : count;
-}
-
 /* What poll() says of it now; POLLNVAL for a closed descriptor, and -1 if poll() fails. */
 static inline int descriptor_poll(const struct descriptor *descriptor)
 {

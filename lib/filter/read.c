@@ -144,7 +144,8 @@ enum verdict skq_read_evaluate(struct queue *queue, struct knote *knote, struct 
     struct descriptor *descriptor = descriptor_of(knote);
 
     if (descriptor_is_plainly(descriptor, EPOLLIN) && descriptor->socket_mark == 1) {
-        report->data = queue->nocount ? 1 : unread_bytes(knote_fd(knote));
+        int unread = queue->nocount ? 1 : descriptor->entry.unread;
+        report->data = unread > 0 ? unread : unread_bytes(knote_fd(knote));
         if (report->data > 0) {
             descriptor->entry.reported = 0;
             return VERDICT_READY;
