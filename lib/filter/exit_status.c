@@ -23,11 +23,16 @@ static bool status_of_child(int pidfd, int *status)
 }
 
 /* It is the last field of /proc/pid/stat, and reads as 0 unless we may trace the process. */
-static bool status_of_zombie(int pidfd, pid_t pid, int *status)
+static bool status_of_zombie(int pidfd, int *status)
 {
     enum { FIELD_AFTER_NAME = 3, FIELD_EXIT_CODE = 52 };
     char path[32];
     char text[1280];
+    uint64_t pid;
+
+    /* As /proc knows it, which may be of another pid namespace than ours. */
+    if (skq_procfs_fd_field(pidfd, "Pid:", 10, &pid) != 0)
+        return false;
 
     snprintf(path, sizeof(path), "/proc/%ld/stat", (long)pid);
     /* Once it is reaped, the pid may be someone else's. */
@@ -59,11 +64,11 @@ static bool status_of_reaped(int pidfd, int *status)
     return true;
 }
 
-int skq_exit_status(int pidfd, pid_t pid, int unknown)
+int skq_exit_status(int pidfd, int unknown)
 {
     int status = unknown;
 
-    if (!status_of_child(pidfd, &status) && !status_of_zombie(pidfd, pid, &status))
+    if (!status_of_child(pidfd, &status) && !status_of_zombie(pidfd, &status))
         status_of_reaped(pidfd, &status);
     return status;
 }

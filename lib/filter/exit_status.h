@@ -3,9 +3,7 @@
 
 #include "base.h"
 
-#include <sys/types.h>
-
 /* The wait status of a process that has exited, without reaping it; `unknown` if Linux hides it. */
-int skq_exit_status(int pidfd, pid_t pid, int unknown);
+int skq_exit_status(int pidfd, int unknown);
 
 #endif

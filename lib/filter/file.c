@@ -54,9 +54,11 @@ static enum verdict file_evaluate(struct queue *queue, struct knote *knote, stru
 {
     struct file *file = file_of(knote);
     struct stat status;
+    int deaf = inode_keep_listening(queue, &file->listener);
     int error = skq_identity_stat(&file->identity, knote_fd(knote), &status);
 
-    (void)queue;
+    if (error == 0)
+        error = deaf;
     if (error != 0)
         return error == ESTALE ? VERDICT_GONE : VERDICT_LATER;
     if (knote->id == EVFILT_WRITE)

@@ -79,12 +79,34 @@ static uint32_t hear_entry(struct queue *queue, const struct inotify_event *even
     return event->mask & IN_CREATE ? HEARD_MKDIR : HEARD_RMDIR;
 }
 
+static void free_watch(struct queue *queue, struct inode_watch *watch)
+{
+    skq_table_remove(&queue->inodes, &watch->node);
+    free(watch);
+}
+
+/* inotify may drop the watch on a file that has lost its last name, though it is still open. */
+static void lose_watch(struct queue *queue, struct inode_watch *watch)
+{
+    tell(queue, watch, HEARD_OVERFLOW);
+    while (!list_empty(&watch->listeners)) {
+        struct listener *listener = listener_of(watch->listeners.next);
+        list_remove(&listener->link);
+        listener->watch = NULL;
+    }
+    free_watch(queue, watch);
+}
+
 static void hear(struct queue *queue, const struct inotify_event *event,
                  struct departure *departure)
 {
     if (event->mask & IN_Q_OVERFLOW) {
         TABLE_EACH (node, &queue->inodes)
             tell(queue, (struct inode_watch *)node, HEARD_OVERFLOW);
+        return;
+    }
+    if ((event->mask & IN_IGNORED) && find_watch(queue, event->wd) != NULL) {
+        lose_watch(queue, find_watch(queue, event->wd));
         return;
     }
     uint32_t heard =
@@ -150,7 +172,7 @@ static int open_inotify(struct queue *queue)
 
 static uint32_t inotify_mask(uint32_t wanted)
 {
-    /* A mask may not be empty, and this event cannot come while the file is open. */
+    /* A mask may not be empty, and this event comes once at most. */
     uint32_t mask = IN_DELETE_SELF | (wanted & HEARD_OF_ITSELF);
 
     if (wanted & HEARD_RMDIR)
@@ -176,6 +198,16 @@ static void unwatch(struct queue *queue, int descriptor)
     /* Draining takes away the IN_IGNORED, which would leave the root readable. */
     if (inotify_rm_watch(source_fd(queue, SOURCE_INOTIFY), descriptor) == 0)
         skq_inodes_drain(queue);
+}
+
+static void release_watch(struct queue *queue, struct inode_watch *watch)
+{
+    if (watch == NULL || !list_empty(&watch->listeners))
+        return;
+
+    int descriptor = (int)watch->node.key;
+    free_watch(queue, watch);
+    unwatch(queue, descriptor);
 }
 
 static struct inode_watch *make_watch(struct queue *queue, int descriptor)
@@ -207,21 +239,22 @@ int skq_inode_listen(struct queue *queue, struct listener *listener, struct knot
         return explain(queue, errno);
 
     /* What is queued for a watch that existed happened before this listener came. */
-    struct inode_watch *watch = find_watch(queue, descriptor);
-    if (watch != NULL)
+    if (find_watch(queue, descriptor) != NULL)
         skq_inodes_drain(queue);
-    else
+    struct inode_watch *watch = find_watch(queue, descriptor);
+    if (watch == NULL)
         watch = make_watch(queue, descriptor);
     if (watch == NULL)
         return ENOMEM;
 
-    if (listener->watch != watch) {
-        skq_inode_stop_listening(queue, listener);
-        list_append(&watch->listeners, &listener->link);
-    }
+    struct inode_watch *previous = listener->watch;
+    if (previous != NULL)
+        list_remove(&listener->link);
+    list_append(&watch->listeners, &listener->link);
     listener->watch = watch;
     listener->knote = knote;
     listener->wanted = wanted;
+    release_watch(queue, previous);
     return 0;
 }
 
@@ -229,15 +262,8 @@ void skq_inode_stop_listening(struct queue *queue, struct listener *listener)
 {
     struct inode_watch *watch = listener->watch;
 
-    if (watch == NULL)
-        return;
-    list_remove(&listener->link);
+    if (watch != NULL)
+        list_remove(&listener->link);
     listener->watch = NULL;
-    if (!list_empty(&watch->listeners))
-        return;
-
-    int descriptor = (int)watch->node.key;
-    skq_table_remove(&queue->inodes, &watch->node);
-    free(watch);
-    unwatch(queue, descriptor);
+    release_watch(queue, watch);
 }

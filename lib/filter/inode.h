@@ -45,6 +45,14 @@ int skq_inode_listen(struct queue *queue, struct listener *listener, struct knot
                      uint32_t wanted, bool to_parent);
 void skq_inode_stop_listening(struct queue *queue, struct listener *listener);
 
+/* Listens again if inotify has dropped the watch. */
+static inline int inode_keep_listening(struct queue *queue, struct listener *listener)
+{
+    if (listener->watch != NULL || listener->knote == NULL)
+        return 0;
+    return skq_inode_listen(queue, listener, listener->knote, listener->wanted, false);
+}
+
 /* Hands all that inotify has to the listeners. */
 void skq_inodes_drain(struct queue *queue);
 

@@ -77,7 +77,7 @@ static void look_for_exit(struct queue *queue, struct process *process, bool is_
         return;
     /* Its last forks and execs belong in the same event. */
     skq_connector_drain(queue);
-    process->data = skq_exit_status(pidfd, process->pid, process->data);
+    process->data = skq_exit_status(pidfd, process->data);
     close_pidfd(queue, process);
     record_exit(queue, process);
 }

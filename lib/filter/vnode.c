@@ -82,6 +82,7 @@ static int update(struct queue *queue, struct vnode *vnode)
     /* Before the fstat(), or the directory could be removed between the two. */
     if (vnode->self.heard & (HEARD_MOVE | HEARD_OVERFLOW))
         follow_parent(queue, vnode);
+    int deaf = inode_keep_listening(queue, &vnode->self);
     int error = take_snapshot(vnode, &now);
     if (error != 0)
         return error;
@@ -94,7 +95,7 @@ static int update(struct queue *queue, struct vnode *vnode)
     if (heard & HEARD_MOVE)
         vnode->path_hash = hash_path(vnode);
     vnode->notes |= skq_notes_raise(vnode->mask, heard, &vnode->snapshot, &now);
-    return 0;
+    return deaf;
 }
 
 static enum verdict vnode_evaluate(struct queue *queue, struct knote *knote, struct report *report)

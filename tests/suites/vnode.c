@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <sys/eventfd.h>
+#include <sys/inotify.h>
 #include <sys/mman.h>
 
 SUITE(vnode);
@@ -403,4 +404,28 @@ Test(vnode, many_files_share_one_inotify_instance)
         put(watch(fds[i], NOTE_WRITE), 1);
     cr_assert_eq(count_descriptors(), before + 2, "inotify and the mount table");
     cr_assert_eq(collect(kq, events, COUNT), COUNT);
+}
+
+/* Some kernels do this when the last name goes. A number is refused unless it is an inotify. */
+static void drop_inotify_watch(int watch)
+{
+    int dropped = 0;
+
+    for (int fd = 0; fd < 64; fd++)
+        dropped += inotify_rm_watch(fd, watch) == 0;
+    cr_assert_eq(dropped, 1);
+}
+
+Test(vnode, a_watch_that_inotify_drops_is_made_again_and_misses_no_change)
+{
+    int writer = make_file("file", 0);
+    int reader = must(open("file", O_RDONLY));
+
+    watch(writer, CHANGES);
+    add(reader, EVFILT_READ, EV_CLEAR);
+    drop_inotify_watch(1);
+    for (int i = 0; i < 2; i++) {
+        put(writer, 1);
+        expect_notes_on_both(writer, GROWTH, reader, 0);
+    }
 }
