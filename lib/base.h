@@ -29,6 +29,12 @@
 #define LOAD_RELAXED(object)         atomic_load_explicit(object, memory_order_relaxed)
 #define STORE_RELAXED(object, value) atomic_store_explicit(object, value, memory_order_relaxed)
 
+/* Adds a byte to a hash of some text. */
+static inline uint64_t hash_byte(uint64_t hash, char byte)
+{
+    return (hash ^ (unsigned char)byte) * UINT64_C(0x100000001b3);
+}
+
 /* Translates the internal convention at a public function. */
 static inline int fail_with(int error)
 {

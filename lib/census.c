@@ -50,7 +50,10 @@ void skq_census_check(struct queue *queue)
     /* A pid rather than a flag, so that a fork in the middle leaves nothing taken in the child. */
     static _Atomic(pid_t) taker;
 
-    if (queue_is_closed(queue) || has_root(queue) || atomic_exchange(&taker, getpid()) == getpid())
+    if (queue_is_closed(queue) || has_root(queue))
+        return;
+    pid_t self = getpid();
+    if (atomic_exchange(&taker, self) == self)
         return;
     take_census();
     taker = 0;

@@ -11,8 +11,7 @@
 /* Closes a held queue if no descriptor names it. */
 void skq_census_check(struct queue *queue);
 
-/* The same for a few of all queues, so that the cost of kqueue() does not grow with their number.
- */
+/* The same for a few of all queues, so that kqueue() costs no more as they grow in number. */
 void skq_census_check_some(void);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include "census.h"
 #include "pool.h"
-
 #include "set.h"
 #include "sys.h"
 

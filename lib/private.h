@@ -41,7 +41,7 @@ static inline bool private_is_open(const struct private_fd *private_fd)
 int skq_private_adopt(struct queue *queue, struct private_fd *private_fd, int fd, uint32_t events,
                       uint64_t token);
 
-/* Puts the file of `fd` behind the private numbertoo. */
+/* Puts the file of `fd` behind the private number too. */
 void skq_private_replace(struct private_fd *private_fd, int fd);
 
 /* The rest is async-signal-safe. */

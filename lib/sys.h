@@ -1,7 +1,7 @@
 /*
  * System calls that must not go through libc's wrapper, because the wrapper is a cancellation
- * point (these run under a lock), is overridden in hook/, or is missing from some libc.
- * They return -1 and set errno, as the wrappers do.
+ * point (these run under a lock), is overridden in hook/, is missing from some libc, or for a
+ * reason given in place. They return -1 and set errno, as the wrappers do.
  */
 #ifndef SKQ_SYS_H
 #define SKQ_SYS_H

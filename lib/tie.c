@@ -135,8 +135,7 @@ static void broadcast(struct tie_list *list, enum message message, int fd)
         if (message == MESSAGE_CUT && set != NO_SET)
             sys_epoll_ctl(set_fd(&queue->sets[set]), EPOLL_CTL_DEL, fd, 0, 0);
         post(tie, queue, message == MESSAGE_CUT ? CUT : 0);
-        /* No kevent() has vouched for the bell's number, which may be a file of the program's by
-         * now. */
+        /* No kevent() has vouched for the bell's number, which may be the program's by now. */
         if (message == MESSAGE_ALERT && skq_number_is_private(source_fd(queue, SOURCE_BELL)))
             bell_ring(queue);
         queue_release(queue);

@@ -37,6 +37,15 @@ static enum verdict judge_size(const struct knote *knote, off_t size, struct rep
     return report->data != 0 ? VERDICT_READY : judge_end_of_file(knote, report);
 }
 
+static enum verdict judge_unwatched(const struct knote *knote, struct edge *edge, off_t size,
+                                    struct report *report)
+{
+    edge->seen = (uint64_t)size;
+    if (edge->seen == edge->passed || judge_size(knote, size, report) != VERDICT_READY)
+        return VERDICT_LATER;
+    return VERDICT_READY;
+}
+
 enum verdict skq_file_unread_unwatched(const struct knote *knote, struct edge *edge,
                                        struct report *report)
 {
@@ -44,10 +53,7 @@ enum verdict skq_file_unread_unwatched(const struct knote *knote, struct edge *e
 
     if (fstat(knote_fd(knote), &status) < 0)
         return errno == EBADF ? VERDICT_GONE : VERDICT_LATER;
-    edge->seen = (uint64_t)status.st_size;
-    if (edge->seen == edge->passed || judge_size(knote, status.st_size, report) != VERDICT_READY)
-        return VERDICT_LATER;
-    return VERDICT_READY;
+    return judge_unwatched(knote, edge, status.st_size, report);
 }
 
 static enum verdict file_evaluate(struct queue *queue, struct knote *knote, struct report *report)
@@ -64,7 +70,7 @@ static enum verdict file_evaluate(struct queue *queue, struct knote *knote, stru
     if (knote->id == EVFILT_WRITE)
         return VERDICT_READY;
     if (file->is_unwatched)
-        return skq_file_unread_unwatched(knote, &file->edge, report);
+        return judge_unwatched(knote, &file->edge, status.st_size, report);
     if (file->has_size)
         return judge_size(knote, status.st_size, report);
     return file->is_null_device ? judge_end_of_file(knote, report) : VERDICT_READY;

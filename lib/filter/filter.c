@@ -12,6 +12,13 @@ const struct filter *const skq_filters[KNOTE_TABLES] = {
     [-EVFILT_USER] = &skq_user_filter,         [-EVFILT_EXCEPT] = &skq_except_filter,
 };
 
+int skq_filter_only_review(struct queue *queue, struct knote *knote, const struct change *change)
+{
+    (void)change;
+    skq_knote_review(queue, knote);
+    return 0;
+}
+
 void skq_filter_hear(struct queue *queue, enum source source, uint32_t key)
 {
     switch (source) {

@@ -79,6 +79,9 @@ static inline const struct filter *filter_find(int id)
     return id < 0 && id > -KNOTE_TABLES ? skq_filters[-id] : NULL;
 }
 
+/* modify() for a filter that keeps nothing of a change. */
+int skq_filter_only_review(struct queue *queue, struct knote *knote, const struct change *change);
+
 /* A filter's private source has something to say. */
 void skq_filter_hear(struct queue *queue, enum source source, uint32_t key);
 

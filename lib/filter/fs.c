@@ -34,13 +34,6 @@ static int fs_attach(struct queue *queue, struct knote *knote)
     return error;
 }
 
-static int fs_modify(struct queue *queue, struct knote *knote, const struct change *change)
-{
-    (void)change;
-    skq_knote_review(queue, knote);
-    return 0;
-}
-
 static enum verdict fs_evaluate(struct queue *queue, struct knote *knote, struct report *report)
 {
     (void)queue;
@@ -59,7 +52,7 @@ const struct filter skq_fs_filter = {
     .size = sizeof(struct fs_watch),
     .implied_flags = EV_CLEAR,
     .attach = fs_attach,
-    .modify = fs_modify,
+    .modify = skq_filter_only_review,
     .evaluate = fs_evaluate,
     .delivered = fs_delivered,
 };

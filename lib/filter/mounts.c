@@ -14,7 +14,6 @@ struct mount {
 struct mount_list {
     size_t count;
     size_t capacity;
-
     struct mount mounts[]; /* by id */
 };
 
@@ -71,7 +70,7 @@ static struct mount_list *parse(struct mount_list *list, struct parser *parser, 
     else if (parser->field == 0)
         parser->mount.id = parser->mount.id * 10 + (uint64_t)(next - '0');
     else if (parser->field >= 2 && parser->field <= 4)
-        parser->mount.hash = (parser->mount.hash ^ (unsigned char)next) * UINT64_C(0x100000001b3);
+        parser->mount.hash = hash_byte(parser->mount.hash, next);
     return list;
 }
 

@@ -66,13 +66,6 @@ static int signal_attach(struct queue *queue, struct knote *knote)
     return error;
 }
 
-static int signal_modify(struct queue *queue, struct knote *knote, const struct change *change)
-{
-    (void)change;
-    skq_knote_review(queue, knote);
-    return 0;
-}
-
 static enum verdict signal_evaluate(struct queue *queue, struct knote *knote, struct report *report)
 {
     struct signal_watch *watch = watch_of(knote);
@@ -108,7 +101,7 @@ const struct filter skq_signal_filter = {
     .size = sizeof(struct signal_watch),
     .implied_flags = EV_CLEAR,
     .attach = signal_attach,
-    .modify = signal_modify,
+    .modify = skq_filter_only_review,
     .evaluate = signal_evaluate,
     .delivered = signal_delivered,
     .detach = signal_detach,

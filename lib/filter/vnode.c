@@ -32,7 +32,7 @@ static uint64_t hash_path(const struct vnode *vnode)
         return 0;
     skq_procfs_fd_target(knote_fd(&vnode->knote), path, sizeof(path));
     for (const char *at = path; *at != '\0'; at++)
-        hash = (hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
+        hash = hash_byte(hash, *at);
     return hash;
 }
 

@@ -28,7 +28,8 @@ BEFORE_SANITIZERS static int hook_sigaction(int number, const struct sigaction *
 {
     if (skq_hooks_started)
         return skq_disposition_exchange(number, action, old);
-    skq_libc_find();
+    if (!skq_libc_found)
+        skq_libc_find();
     return skq_libc.sigaction(number, action, old);
 }
 OVERRIDE(sigaction, hook_sigaction);

@@ -111,7 +111,7 @@ bool skq_disposition_counts(int number, const siginfo_t *info)
     return !is_fault(number, info) && !is_needless_terminal_stop(number, info);
 }
 
-/* The next six run under the process lock. */
+/* Everything from here to intervene() runs under the process lock. */
 
 static void remember(int number, const struct sigaction *asked)
 {

@@ -291,11 +291,6 @@ static void prepare_many_sets(void)
     }
 }
 
-static void close_unwatched_step(void)
-{
-    check(close(dup(watched[0])) == 0);
-}
-
 static void close_watched_step(void)
 {
     int copy = dup(watched[0]);

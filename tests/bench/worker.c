@@ -49,6 +49,11 @@ pid_t fork_child_that_exits(void)
     return child;
 }
 
+void close_unwatched_step(void)
+{
+    check(close(dup(watched[0])) == 0);
+}
+
 static void connect_tcp(int ends[2])
 {
     static struct sockaddr_in address = {.sin_family = AF_INET};

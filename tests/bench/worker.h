@@ -40,4 +40,7 @@ void send_byte(int fd);
 void receive_byte(int fd);
 pid_t fork_child_that_exits(void);
 
+/* The same on both sides, as it involves no queue. */
+void close_unwatched_step(void);
+
 #endif
