@@ -13,6 +13,7 @@ AM_CPPFLAGS = -I$(top_srcdir)/include
 AM_CFLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra
 
 include lib/Makefile.inc
+include lib/link/Makefile.inc
 include tests/bench/Makefile.inc
 include tests/Makefile.inc
 include lib/libkqueue-names.inc

@@ -69,7 +69,7 @@ static void accept_clients(int listener, int64_t waiting)
             /* Probably out of descriptors. The listener stays readable, so pause or we spin. */
             warn("accept");
             change(listener, EVFILT_READ, EV_DISABLE, 0);
-            change(listener, EVFILT_TIMER, EV_ADD | EV_ENABLE, PAUSE_MS);
+            change(listener, EVFILT_TIMER, EV_ADD | EV_ONESHOT, PAUSE_MS);
             return;
         }
     }
@@ -137,8 +137,6 @@ int main(int argc, char *argv[])
     int listener = listen_on_loopback(argc > 1 ? argv[1] : "0");
 
     change(listener, EVFILT_READ, EV_ADD, 0);
-    /* Made now, because it is needed just when resources have run out. */
-    change(listener, EVFILT_TIMER, EV_ADD | EV_DISPATCH | EV_DISABLE, PAUSE_MS);
     serve(listener);
     puts("stopped by a signal");
     close(listener);

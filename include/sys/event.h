@@ -5,6 +5,13 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* BSD programs count on getting this too. musl has none. */
+#ifdef __has_include
+#if __has_include(<sys/queue.h>)
+#include <sys/queue.h>
+#endif
+#endif
+
 struct timespec;
 
 struct kevent {
@@ -28,16 +35,51 @@ struct kevent64_s {
     uint64_t ext[2];
 };
 
+/* An integer or a pointer as a uintptr_t, and back as a pointer, with no warning in any mode. */
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+#ifdef __cplusplus
+extern "C++" {
+template <bool is_class> struct splitkq_unless_ {
+    typedef uintptr_t word;
+};
+template <> struct splitkq_unless_<true> {
+};
+template <class T> struct splitkq_if_scalar_ : splitkq_unless_<__is_class(T)> {
+};
+
+template <class T> inline typename splitkq_if_scalar_<T>::word splitkq_word_(T scalar)
+{
+    return uintptr_t(scalar);
+}
+
+/* For a class that converts to one or the other, and perhaps cannot be copied, like std::atomic. */
+inline uintptr_t splitkq_word_(const volatile void *pointer)
+{
+    return reinterpret_cast<uintptr_t>(pointer);
+}
+inline uintptr_t splitkq_word_(uintptr_t integer)
+{
+    return integer;
+}
+}
+#define SPLITKQ_WORD_(value)    splitkq_word_(value)
+#define SPLITKQ_POINTER_(value) reinterpret_cast<void *>(splitkq_word_(value))
+#else
+#define SPLITKQ_WORD_(value)    ((uintptr_t)((void)0, (value)))
+#define SPLITKQ_POINTER_(value) ((void *)SPLITKQ_WORD_(value))
+#endif
+/* NOLINTEND(performance-no-int-to-ptr) */
+
 /* Both macros evaluate each argument once, and the arguments may read the target. */
 #define EV_SET(kev_, ident_, filter_, flags_, fflags_, data_, udata_)                              \
     do {                                                                                           \
         struct kevent ev_set_;                                                                     \
-        ev_set_.ident = (ident_);                                                                  \
+        ev_set_.ident = SPLITKQ_WORD_(ident_);                                                     \
         ev_set_.filter = (filter_);                                                                \
         ev_set_.flags = (flags_);                                                                  \
         ev_set_.fflags = (fflags_);                                                                \
         ev_set_.data = (data_);                                                                    \
-        ev_set_.udata = (udata_);                                                                  \
+        ev_set_.udata = SPLITKQ_POINTER_(udata_);                                                  \
         ev_set_.ext[0] = ev_set_.ext[1] = ev_set_.ext[2] = ev_set_.ext[3] = 0;                     \
         *(kev_) = ev_set_;                                                                         \
     } while (0)
@@ -69,7 +111,7 @@ struct kevent64_s {
 #define EVFILT_LIO      (-10) /* refused */
 #define EVFILT_USER     (-11)
 #define EVFILT_SENDFILE (-12) /* refused */
-#define EVFILT_EMPTY    (-13) /* refused */
+#define EVFILT_EMPTY    (-13)
 #define EVFILT_SYSCOUNT 13    /* counts FreeBSD's filters, above */
 #define EVFILT_EXCEPT   (-16) /* macOS, OpenBSD */
 
@@ -95,6 +137,10 @@ struct kevent64_s {
 #define EV_ERROR    0x4000
 #define EV_EOF      0x8000
 
+/* From macOS, for EVFILT_READ. Two of the bits above mean this on a first add. */
+#define EV_POLL   0x1000 /* a file is readable at its end too, as for poll() */
+#define EV_OOBAND 0x2000 /* urgent data alone is an event; in an event, there is some */
+
 /* EVFILT_READ, EVFILT_WRITE and EVFILT_EXCEPT */
 #define NOTE_LOWAT     0x0001
 #define NOTE_FILE_POLL 0x0002
@@ -102,6 +148,7 @@ struct kevent64_s {
 #define NOTE_OOB       0x0008 /* macOS, OpenBSD */
 
 /* EVFILT_VNODE */
+#define NOTE_NONE        0x0000 /* macOS */
 #define NOTE_DELETE      0x0001
 #define NOTE_WRITE       0x0002
 #define NOTE_EXTEND      0x0004
@@ -137,6 +184,9 @@ struct kevent64_s {
 #define NOTE_CRITICAL   0x00080000
 #define NOTE_BACKGROUND 0x00200000
 
+#define NOTE_MACH_CONTINUOUS_TIME 0x00000080 /* macOS: time in suspend counts */
+#define NOTE_MACHTIME             0x00000100 /* macOS: nanoseconds; an absolute time is an uptime */
+
 /* EVFILT_USER */
 #define NOTE_FFNOP      0x00000000
 #define NOTE_FFAND      0x40000000
@@ -159,18 +209,32 @@ struct kevent64_s {
 #define KEVENT_FLAG_IMMEDIATE    0x1
 #define KEVENT_FLAG_ERROR_EVENTS 0x2
 
+/* With -DSPLITKQ_NOCOUNT, every kqueue that the file creates has KQUEUE_NOCOUNT. */
+#ifdef SPLITKQ_NOCOUNT
+#define SPLITKQ_BY_COUNT_(name) __asm__(#name "_nocount")
+#else
+#define SPLITKQ_BY_COUNT_(name)
+#endif
+
+/* On a 32-bit system glibc has two sizes of time_t, and so of struct timespec. */
+#if defined(__USE_TIME_BITS64) && defined(__TIMESIZE) && __TIMESIZE == 32
+#define SPLITKQ_BY_TIME_(name) __asm__(#name "_time64")
+#else
+#define SPLITKQ_BY_TIME_(name)
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-int kqueue(void);
-int kqueue1(int flags);
-int kqueuex(unsigned int flags);
+int kqueue(void) SPLITKQ_BY_COUNT_(kqueue);
+int kqueue1(int flags) SPLITKQ_BY_COUNT_(kqueue1);
+int kqueuex(unsigned int flags) SPLITKQ_BY_COUNT_(kqueuex);
 int kevent(int kq, const struct kevent *changelist, int nchanges, struct kevent *eventlist,
-           int nevents, const struct timespec *timeout);
+           int nevents, const struct timespec *timeout) SPLITKQ_BY_TIME_(kevent);
 int kevent64(int kq, const struct kevent64_s *changelist, int nchanges,
              struct kevent64_s *eventlist, int nevents, unsigned int flags,
-             const struct timespec *timeout);
+             const struct timespec *timeout) SPLITKQ_BY_TIME_(kevent64);
 
 #ifdef __cplusplus
 }

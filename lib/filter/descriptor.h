@@ -1,19 +1,23 @@
-/* What EVFILT_READ, EVFILT_WRITE and EVFILT_EXCEPT share: a descriptor that epoll can watch. */
+/* What the filters share that are about a descriptor which epoll can watch. */
 #ifndef SKQ_DESCRIPTOR_H
 #define SKQ_DESCRIPTOR_H
 
-#include "entry.h"
+#include "epoll/entry.h"
+#include "filter/edge.h"
 #include "filter/kind.h"
-#include "sys.h"
 
-#include <sys/ioctl.h>
+enum framing { FRAMING_UNKNOWN, FRAMING_DATAGRAMS, FRAMING_OTHER };
 
 struct descriptor {
     struct entry entry;
     enum kind kind;
-    int socket_mark;   /* SO_RCVLOWAT, as last read */
-    uint64_t inner_id; /* of a nested kqueue */
-    struct edge edge;  /* of a nested kqueue, or a file on FUSE */
+    int socket_mark;   /* SO_RCVLOWAT as last read; 0 if that and the kind are to be read again */
+    int before_urgent; /* the unread bytes before an urgent mark, as last seen; 0 for none */
+    uint8_t framing;   /* enum framing; only READ under EV_CLEAR asks */
+    uint8_t events;    /* counts them, and wraps */
+    bool lacks_space;  /* only that keeps its WRITE back */
+    bool is_shut;      /* for sending, and epoll does not show it */
+    struct edge edge;
 };
 
 static inline struct descriptor *descriptor_of(struct knote *knote)
@@ -21,52 +25,47 @@ static inline struct descriptor *descriptor_of(struct knote *knote)
     return (struct descriptor *)knote;
 }
 
-static inline int descriptor_fd(const struct descriptor *descriptor)
-{
-    return knote_fd(&descriptor->entry.knote);
-}
-
 static inline bool descriptor_has_mark(const struct descriptor *descriptor)
 {
     return (descriptor->entry.knote.fflags & NOTE_LOWAT) != 0;
 }
 
-/* The kinds that have a fast path, and that KQUEUE_NOCOUNT is about. */
-static inline bool descriptor_is_socket_or_pipe(const struct descriptor *descriptor)
+static inline bool descriptor_is_pipe(const struct descriptor *descriptor)
 {
-    return descriptor->kind == KIND_SOCKET || descriptor->kind == KIND_PIPE ||
-           descriptor->kind == KIND_FIFO;
+    return descriptor->kind == KIND_PIPE || descriptor->kind == KIND_FIFO;
 }
 
-/* What poll() says of it now; POLLNVAL for a closed descriptor, and -1 if poll() fails. */
-static inline int descriptor_poll(const struct descriptor *descriptor)
-{
-    return sys_poll_now(descriptor_fd(descriptor), descriptor->entry.interest | EPOLLRDHUP);
-}
+/* One evaluation of a descriptor whose kind is known. */
+struct evaluation {
+    struct queue *queue;
+    struct descriptor *descriptor;
+    struct report *report;
+    int fd;
+    uint32_t state; /* in poll's bits. A filter that learns better updates it; POLLNVAL if closed */
+    enum accuracy accuracy;
+    uint32_t digest; /* of the first datagram, which tells it from the next; or 0 */
+};
 
-/* Decides from poll's bits. It may poll again, and leave the newer bits in `state`. */
-typedef enum verdict descriptor_judge(struct descriptor *descriptor, uint32_t *state,
-                                      struct report *report);
+/* Refreshes `state`; false if that fails. */
+bool skq_descriptor_poll(struct evaluation *evaluation);
 
-enum verdict skq_descriptor_evaluate(struct queue *queue, struct descriptor *descriptor,
-                                     descriptor_judge *judge, struct report *report);
+/* A filter's evaluate(), around its own part. */
+enum verdict skq_descriptor_evaluate(struct queue *queue, struct knote *knote,
+                                     struct report *report,
+                                     enum verdict (*evaluate)(struct evaluation *));
 
-/* The filters' fast path: epoll has just said this and nothing else, of a socket or pipe. */
-static inline bool descriptor_is_plainly(const struct descriptor *descriptor, uint32_t state)
-{
-    return descriptor->entry.reported == state && !descriptor->entry.on_edges &&
-           descriptor_is_socket_or_pipe(descriptor);
-}
-
-int skq_descriptor_attach(struct queue *queue, struct knote *knote, uint32_t interest);
+int skq_descriptor_attach(struct queue *queue, struct knote *knote, enum set_id set,
+                          uint32_t interest);
 int skq_descriptor_modify(struct queue *queue, struct knote *knote, const struct change *change);
-void skq_descriptor_delivered(struct queue *queue, struct knote *knote, bool clears);
-bool skq_descriptor_is_current(struct queue *queue, struct knote *knote);
+void skq_descriptor_delivered(struct queue *queue, struct knote *knote,
+                              const struct report *report);
 bool skq_descriptor_park(struct queue *queue, struct knote *knote);
+void skq_descriptor_detach(struct queue *queue, struct knote *knote);
 
 #define DESCRIPTOR_OPERATIONS                                                                      \
-    .size = sizeof(struct descriptor), .modify = skq_descriptor_modify,                            \
+    .size = sizeof(struct descriptor), .ident_is_descriptor = true,                                \
+    .modify = skq_descriptor_modify, .verify = skq_entry_verify,                                   \
     .delivered = skq_descriptor_delivered, .park = skq_descriptor_park,                            \
-    .detach = skq_entry_detach, .is_current = skq_descriptor_is_current
+    .detach = skq_descriptor_detach
 
 #endif

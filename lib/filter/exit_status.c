@@ -1,7 +1,8 @@
+/* The three places where Linux may reveal a wait status. */
 #include "filter/exit_status.h"
 
-#include "procfs.h"
-#include "sys.h"
+#include "base/procfs.h"
+#include "base/sys.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,7 +23,17 @@ static bool status_of_child(int pidfd, int *status)
     return true;
 }
 
-/* It is the last field of /proc/pid/stat, and reads as 0 unless we may trace the process. */
+/* A zombie's links lead nowhere, but Linux says so only to those who may trace it. */
+static bool may_trace_zombie(long pid)
+{
+    char path[32];
+    char target;
+
+    snprintf(path, sizeof(path), "/proc/%ld/cwd", pid);
+    return readlink(path, &target, 1) < 0 && errno == ENOENT;
+}
+
+/* It is a field of /proc/pid/stat, which reads as 0 unless we may trace the process. */
 static bool status_of_zombie(int pidfd, int *status)
 {
     enum { FIELD_AFTER_NAME = 3, FIELD_EXIT_CODE = 52 };
@@ -33,18 +44,22 @@ static bool status_of_zombie(int pidfd, int *status)
     /* As /proc knows it, which may be of another pid namespace than ours. */
     if (skq_procfs_fd_field(pidfd, "Pid:", 10, &pid) != 0)
         return false;
-
     snprintf(path, sizeof(path), "/proc/%ld/stat", (long)pid);
-    /* Once it is reaped, the pid may be someone else's. */
-    if (skq_procfs_read(path, text, sizeof(text)) != 0 || pidfd_is_reaped(pidfd))
+    if (skq_procfs_read(path, text, sizeof(text)) != 0)
         return false;
 
     const char *at = strrchr(text, ')');
     for (int field = FIELD_AFTER_NAME; field <= FIELD_EXIT_CODE && at != NULL; field++)
         at = strchr(at + 1, ' ');
-    if (at != NULL)
-        *status = (int)strtol(at, NULL, 10);
-    return at != NULL;
+    if (at == NULL)
+        return false;
+    int shown = (int)strtol(at, NULL, 10);
+    /* Its parent may reap it at any moment, and the pid is then someone else's; so ask that last.
+     */
+    if ((shown == 0 && !may_trace_zombie((long)pid)) || pidfd_is_reaped(pidfd))
+        return false;
+    *status = shown;
+    return true;
 }
 
 /* PIDFD_GET_INFO with PIDFD_INFO_EXIT, from Linux 6.15. */

@@ -1,19 +1,28 @@
 /* EVFILT_READ and EVFILT_WRITE on what epoll refuses: files, directories and simple devices. */
 #include "filter/file.h"
 
+#include "base/sys.h"
+#include "core/recheck.h"
 #include "filter/identity.h"
-#include "filter/inode.h"
 #include "filter/kind.h"
+#include "source/inotify.h"
 
 #include <sys/sysmacros.h>
-#include <unistd.h>
+
+struct position {
+    int64_t size;
+    int64_t offset;
+    uint64_t modified;
+};
 
 struct file {
     struct knote knote;
     struct identity identity;
-    struct listener listener;
-    struct edge edge;
-    bool is_unwatched; /* inotify is no help with it */
+    struct watcher watcher;
+    struct probe probe;       /* for a new offset that no override has seen */
+    struct position seen;     /* at the last evaluation */
+    struct position reported; /* at the last event under EV_CLEAR; the size is -1 for none */
+    bool is_silent;           /* inotify would accept it, and miss changes */
     bool has_size;
     bool is_null_device;
 };
@@ -23,104 +32,119 @@ static struct file *file_of(struct knote *knote)
     return (struct file *)knote;
 }
 
-static enum verdict judge_end_of_file(const struct knote *knote, struct report *report)
+static enum verdict evaluate_end_of_file(const struct knote *knote, struct report *report)
 {
     report->fflags = knote->fflags & NOTE_EOF;
-    return knote->fflags & (NOTE_FILE_POLL | NOTE_EOF) ? VERDICT_READY : VERDICT_QUIET;
+    return knote->polls || (knote->fflags & (NOTE_FILE_POLL | NOTE_EOF)) ? VERDICT_READY
+                                                                         : VERDICT_QUIET;
 }
 
-static enum verdict judge_size(const struct knote *knote, off_t size, struct report *report)
+static enum verdict evaluate_position(const struct file *file, struct report *report)
 {
-    off_t offset = lseek(knote_fd(knote), 0, SEEK_CUR);
-
-    report->data = size - (offset > 0 ? offset : 0);
-    return report->data != 0 ? VERDICT_READY : judge_end_of_file(knote, report);
+    if (file->knote.id == EVFILT_WRITE)
+        return VERDICT_READY;
+    if (!file->has_size && !file->is_null_device)
+        return VERDICT_READY;
+    report->data = file->seen.size - (file->seen.offset > 0 ? file->seen.offset : 0);
+    return report->data != 0 ? VERDICT_READY : evaluate_end_of_file(&file->knote, report);
 }
 
-static enum verdict judge_unwatched(const struct knote *knote, struct edge *edge, off_t size,
-                                    struct report *report)
+static bool file_polls(const struct file *file)
 {
-    edge->seen = (uint64_t)size;
-    if (edge->seen == edge->passed || judge_size(knote, size, report) != VERDICT_READY)
-        return VERDICT_LATER;
-    return VERDICT_READY;
+    return file->is_silent || watcher_polls(&file->watcher);
 }
 
-enum verdict skq_file_unread_unwatched(const struct knote *knote, struct edge *edge,
-                                       struct report *report)
+/* Where inotify has given no edge for EV_CLEAR, a new position stands in for one. */
+static bool lacks_edge(const struct file *file)
 {
-    struct stat status;
-
-    if (fstat(knote_fd(knote), &status) < 0)
-        return errno == EBADF ? VERDICT_GONE : VERDICT_LATER;
-    return judge_unwatched(knote, edge, status.st_size, report);
+    return (file->is_silent || file->watcher.events == INODE_OVERFLOW) &&
+           file->seen.size == file->reported.size && file->seen.offset == file->reported.offset &&
+           file->seen.modified == file->reported.modified;
 }
 
 static enum verdict file_evaluate(struct queue *queue, struct knote *knote, struct report *report)
 {
     struct file *file = file_of(knote);
     struct stat status;
-    int deaf = inode_keep_listening(queue, &file->listener);
+
+    skq_inotify_update(queue, &file->watcher);
     int error = skq_identity_stat(&file->identity, knote_fd(knote), &status);
-
-    if (error == 0)
-        error = deaf;
     if (error != 0)
-        return error == ESTALE ? VERDICT_GONE : VERDICT_LATER;
-    if (knote->id == EVFILT_WRITE)
+        return error == ESTALE ? VERDICT_GONE : VERDICT_RECHECK;
+
+    bool has_offset = file->has_size && knote->id == EVFILT_READ;
+    file->seen =
+        (struct position){status.st_size, has_offset ? sys_seek(knote_fd(knote), 0, SEEK_CUR) : 0,
+                          time_from_timespec(&status.st_mtim)};
+    if (!lacks_edge(file) && evaluate_position(file, report) == VERDICT_READY)
         return VERDICT_READY;
-    if (file->is_unwatched)
-        return judge_unwatched(knote, &file->edge, status.st_size, report);
-    if (file->has_size)
-        return judge_size(knote, status.st_size, report);
-    return file->is_null_device ? judge_end_of_file(knote, report) : VERDICT_READY;
+    file->reported = file->seen;
+    file->watcher.events = 0;
+    return file_polls(file) ? VERDICT_RECHECK : VERDICT_QUIET;
 }
 
-static int watch(struct queue *queue, struct file *file, const struct stat *status)
+static void probe_offset(struct queue *queue, struct probe *probe)
 {
-    uint32_t wanted = S_ISDIR(status->st_mode) ? HEARD_OF_ENTRIES : HEARD_MODIFY;
-    int error = EOPNOTSUPP;
+    struct file *file = CONTAINER_OF(probe, struct file, probe);
+    struct knote *knote = &file->knote;
 
-    if (!skq_is_memfd(knote_fd(&file->knote), status))
-        error = skq_inode_listen(queue, &file->listener, &file->knote, wanted, false);
-    /* A daemon that has dropped privileges, or /proc, can still read what it has open. */
-    file->is_unwatched = error == EACCES || error == EOPNOTSUPP;
-    file->edge.passed = EDGE_NONE;
-    return file->is_unwatched ? 0 : error;
+    if (!knote->queued && !knote->disabled &&
+        sys_seek(knote_fd(knote), 0, SEEK_CUR) != file->seen.offset)
+        skq_knote_activate(queue, knote);
 }
 
-static void file_delivered(struct queue *queue, struct knote *knote, bool clears)
+static int watch_file(struct queue *queue, struct file *file, const struct stat *status)
+{
+    struct knote *knote = &file->knote;
+    uint32_t wanted = S_ISDIR(status->st_mode) ? INODE_OF_ENTRIES : INODE_MODIFY;
+
+    if (knote->id == EVFILT_READ) {
+        file->probe.run = probe_offset;
+        list_append(&queue->probes, &file->probe.link);
+        /* A read that leaves bytes behind is an edge. */
+        wanted |= knote_clears(knote) ? INODE_READ : 0;
+    }
+    /* A FUSE server can change a file behind the kernel. */
+    file->is_silent = skq_is_memfd(knote_fd(knote), status) || skq_is_on_fuse(knote_fd(knote));
+    return file->is_silent ? 0 : skq_inotify_watch_or_poll(queue, &file->watcher, knote, wanted);
+}
+
+static void file_delivered(struct queue *queue, struct knote *knote, const struct report *report)
 {
     struct file *file = file_of(knote);
 
-    if (!clears || !file->is_unwatched || knote->id != EVFILT_READ)
+    (void)report;
+    if (!knote_clears(knote))
         return;
-    file->edge.passed = file->edge.seen;
-    skq_knote_review(queue, knote);
+    file->reported = file->seen;
+    file->watcher.events = 0;
+    if (file_polls(file) && !knote->disabled)
+        skq_recheck_later(queue, knote);
 }
 
 static int file_attach(struct queue *queue, struct knote *knote)
 {
     struct file *file = file_of(knote);
     struct stat status;
-    int error = skq_knote_tie_to_descriptor(queue, knote, NO_SET);
+    int error = skq_knote_subscribe_to_close(queue, knote, NULL);
 
     if (error == 0)
         error = skq_identity_learn(&file->identity, knote_fd(knote), &status);
     if (error != 0)
         return error;
+    file->reported.size = -1;
     file->has_size = S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
     file->is_null_device = S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3);
 
     /* A level WRITE never leaves the ready list, so nothing has to wake it. */
     if (file->has_size && (knote->id == EVFILT_READ || (knote->flags & EV_CLEAR)))
-        error = watch(queue, file, &status);
+        error = watch_file(queue, file, &status);
     if (error == 0)
         skq_knote_review(queue, knote);
     return error;
 }
 
-static bool file_is_current(struct queue *queue, struct knote *knote)
+static bool file_verify(struct queue *queue, struct knote *knote)
 {
     (void)queue;
     return identity_holds(&file_of(knote)->identity, knote_fd(knote));
@@ -129,16 +153,28 @@ static bool file_is_current(struct queue *queue, struct knote *knote)
 static int file_modify(struct queue *queue, struct knote *knote, const struct change *change)
 {
     (void)change;
-    if (!file_is_current(queue, knote))
+    if (!file_verify(queue, knote))
         return ESTALE;
-    file_of(knote)->edge.passed = EDGE_NONE;
+    file_of(knote)->reported.size = -1;
     skq_knote_review(queue, knote);
     return 0;
 }
 
+static void file_moved(struct queue *queue, struct knote *knote)
+{
+    if (knote->id != EVFILT_READ)
+        return;
+    file_of(knote)->reported.size = -1;
+    skq_knote_activate(queue, knote);
+}
+
 static void file_detach(struct queue *queue, struct knote *knote)
 {
-    skq_inode_stop_listening(queue, &file_of(knote)->listener);
+    struct file *file = file_of(knote);
+
+    if (file->probe.run != NULL)
+        list_remove(&file->probe.link);
+    skq_inotify_unwatch(queue, &file->watcher);
 }
 
 const struct filter skq_file_filter = {
@@ -147,6 +183,8 @@ const struct filter skq_file_filter = {
     .modify = file_modify,
     .evaluate = file_evaluate,
     .delivered = file_delivered,
+    .moved = file_moved,
     .detach = file_detach,
-    .is_current = file_is_current,
+    .ident_is_descriptor = true,
+    .verify = file_verify,
 };

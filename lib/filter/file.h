@@ -1,10 +1,9 @@
+/* EVFILT_READ and EVFILT_WRITE on what epoll cannot watch. */
 #ifndef SKQ_FILE_H
 #define SKQ_FILE_H
 
-#include "knote.h"
+#include "core/filter.h"
 
-/* EVFILT_READ on a file whose changes nobody announces. Under EV_CLEAR a new size is the edge. */
-enum verdict skq_file_unread_unwatched(const struct knote *knote, struct edge *edge,
-                                       struct report *report);
+extern const struct filter skq_file_filter;
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef SKQ_IDENTITY_H
 #define SKQ_IDENTITY_H
 
-#include "base.h"
+#include "base/base.h"
 
 #include <sys/stat.h>
 
@@ -16,9 +16,9 @@ struct identity {
 int skq_identity_learn(struct identity *identity, int fd, struct stat *status);
 
 /* fstat(); ESTALE if the descriptor no longer names that file. */
-int skq_identity_stat(const struct identity *identity, int fd, struct stat *status);
+int skq_identity_stat(struct identity *identity, int fd, struct stat *status);
 
-static inline bool identity_holds(const struct identity *identity, int fd)
+static inline bool identity_holds(struct identity *identity, int fd)
 {
     struct stat status;
     return skq_identity_stat(identity, fd, &status) != ESTALE;

@@ -1,8 +1,10 @@
+/* Telling the kinds of descriptor apart. */
 #include "filter/kind.h"
 
-#include "number.h"
-#include "procfs.h"
+#include "base/procfs.h"
+#include "fd/number.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -24,6 +26,13 @@ bool skq_is_anonymous_pipe(int fd)
     return is_on(fd, PIPE_FILE_SYSTEM);
 }
 
+bool skq_is_on_fuse(int fd)
+{
+    /* A server need not answer statfs(). */
+    errno = 0;
+    return is_on(fd, FUSE_FILE_SYSTEM) || errno == ENOSYS;
+}
+
 bool skq_is_memfd(int fd, const struct stat *status)
 {
     char target[sizeof("/memfd:")];
@@ -34,22 +43,16 @@ bool skq_is_memfd(int fd, const struct stat *status)
     return strcmp(target, "/memfd:") == 0;
 }
 
-bool skq_is_deleted_from_overlay(int fd)
+bool skq_is_on_overlay(int fd)
 {
-    char target[PATH_MAX];
-
-    if (!is_on(fd, OVERLAY_FILE_SYSTEM))
-        return false;
-    skq_procfs_fd_target(fd, target, sizeof(target));
-    const char *suffix = strrchr(target, ' ');
-    return suffix != NULL && strcmp(suffix, " (deleted)") == 0;
+    return is_on(fd, OVERLAY_FILE_SYSTEM);
 }
 
 static enum kind kind_of_anonymous_inode(int fd)
 {
     char target[32];
 
-    if (skq_number_queue_id(fd) != 0)
+    if (skq_number_handle_id(fd) != 0)
         return KIND_KQUEUE;
     skq_procfs_fd_target(fd, target, sizeof(target));
     return strcmp(target, "anon_inode:[eventfd]") == 0 ? KIND_EVENTFD : KIND_OTHER;
@@ -59,7 +62,8 @@ enum kind skq_kind_of(int fd)
 {
     struct stat status;
 
-    if (fstat(fd, &status) < 0)
+    /* A thread sanitizer would take fstat() beside another thread's close() for a race. */
+    if (fstatat(fd, "", &status, AT_EMPTY_PATH) < 0)
         return KIND_UNKNOWN;
     switch (status.st_mode & S_IFMT) {
     case S_IFSOCK:
@@ -70,14 +74,13 @@ enum kind skq_kind_of(int fd)
         /* A terminal that has hung up answers EIO. */
         return isatty(fd) || errno == EIO ? KIND_TERMINAL : KIND_OTHER;
     case S_IFREG:
-        return is_on(fd, FUSE_FILE_SYSTEM) ? KIND_FUSE_FILE : kind_of_anonymous_inode(fd);
+        return skq_is_on_fuse(fd) ? KIND_FUSE_FILE : kind_of_anonymous_inode(fd);
     default:
         return kind_of_anonymous_inode(fd);
     }
 }
 
-uint64_t skq_eventfd_counter(int fd, uint64_t fallback)
+bool skq_eventfd_counter(int fd, uint64_t *counter)
 {
-    uint64_t counter;
-    return skq_procfs_fd_field(fd, "eventfd-count:", 16, &counter) == 0 ? counter : fallback;
+    return skq_procfs_fd_field(fd, "eventfd-count:", 16, counter) == 0;
 }

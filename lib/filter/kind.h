@@ -2,7 +2,7 @@
 #ifndef SKQ_KIND_H
 #define SKQ_KIND_H
 
-#include "base.h"
+#include "base/base.h"
 
 #include <sys/stat.h>
 
@@ -22,14 +22,13 @@ enum kind {
 enum kind skq_kind_of(int fd);
 
 bool skq_is_anonymous_pipe(int fd);
+bool skq_is_on_fuse(int fd);
+bool skq_is_on_overlay(int fd);
 
 /* inotify accepts one, and then says nothing of it. */
 bool skq_is_memfd(int fd, const struct stat *status);
 
-/* overlayfs leaves the link count of a lower layer's file as it was. */
-bool skq_is_deleted_from_overlay(int fd);
-
-/* An eventfd's counter, left as it is; or `fallback` if /proc cannot be read. */
-uint64_t skq_eventfd_counter(int fd, uint64_t fallback);
+/* Reads an eventfd's counter, and leaves it as it is. False if /proc does not show it. */
+bool skq_eventfd_counter(int fd, uint64_t *counter);
 
 #endif

@@ -2,32 +2,38 @@
 #ifndef SKQ_NOTES_H
 #define SKQ_NOTES_H
 
-#include "filter/inode.h"
+#include "filter/name.h"
+#include "source/inotify.h"
 
 #include <sys/stat.h>
 
 /* A file as it was when its changes were last accounted for. */
 struct snapshot {
+    ino_t inode;
     off_t size;
     nlink_t links;
     mode_t mode;
     uid_t owner;
     gid_t group;
+    struct timespec accessed;
     struct timespec modified;
     struct timespec changed;
+    struct file_name name;
 };
 
-struct snapshot skq_snapshot_of(const struct stat *status);
+struct snapshot skq_snapshot_of(const struct stat *status, struct file_name name);
 
-/* What must be heard of a file of this type for the notes in `mask`. */
+/* The last change was no write, which gives both times one value. */
+bool skq_snapshot_follows_attrib(const struct snapshot *snapshot);
+
+/* The events needed of a file of this type for the notes in `mask`. */
 uint32_t skq_notes_need(uint32_t mask, mode_t mode);
 
-/* After an overflow: what would have been heard, as far as fstat() shows it. */
-uint32_t skq_notes_infer_heard(const struct snapshot *before, const struct snapshot *now,
-                               bool has_new_path);
-
-/* The notes that a knote with `mask` gets. Brings `before` up to date with what was heard. */
-uint32_t skq_notes_raise(uint32_t mask, uint32_t heard, struct snapshot *before,
+/*
+ * The notes that a knote with `mask` gets. Brings `before` up to date with those events.
+ * INODE_OVERFLOW stands for the events that there would have been, as far as the snapshots show.
+ */
+uint32_t skq_notes_raise(uint32_t mask, uint32_t events, struct snapshot *before,
                          const struct snapshot *now);
 
 #endif

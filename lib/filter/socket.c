@@ -1,41 +1,85 @@
+/* Asking a socket about its queues and its state. */
 #include "filter/socket.h"
 
-#include "filter/netlink.h"
-#include "sys.h"
+#include "base/netlink.h"
+#include "base/sys.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/event.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 
 static int socket_option(int fd, int name)
 {
-    int value = 0;
+    int value = -1;
     return sys_getsockopt(fd, SOL_SOCKET, name, &value, sizeof(value)) < 0 ? -1 : value;
 }
 
 int skq_socket_receive_mark(int fd)
 {
-    int mark = socket_option(fd, SO_RCVLOWAT);
-
-    /* We can count only the first of several datagrams, so a mark could hold them back for ever. */
-    return mark > 1 && socket_option(fd, SO_TYPE) == SOCK_DGRAM ? 1 : mark;
+    return socket_option(fd, SO_RCVLOWAT);
 }
 
-int skq_socket_unread_past_mark(int fd)
+int skq_socket_unsent(int fd)
 {
-    int is_at_mark = 0;
+    int count = -1;
+    return sys_ioctl(fd, TIOCOUTQ, &count) < 0 ? -1 : count;
+}
 
-    if (sys_ioctl(fd, SIOCATMARK, &is_at_mark) < 0 || !is_at_mark)
-        return 0;
-    /* With MSG_TRUNC, TCP copies nothing. */
-    ssize_t count = sys_receive(fd, NULL, INT_MAX, MSG_PEEK | MSG_TRUNC, NULL, 0);
-    return count > 0 ? (int)count : 0;
+int64_t skq_socket_send_space(int fd)
+{
+    int64_t space = send_space(fd);
+    if (space >= 0)
+        return space;
+
+    int size = socket_option(fd, SO_SNDBUF);
+    int unsent = skq_socket_unsent(fd);
+    return size <= 0 || unsent < 0 ? -1 : size > unsent ? size - unsent : 0;
 }
 
 bool skq_socket_is_unix(int fd)
 {
     return socket_option(fd, SO_DOMAIN) == AF_UNIX;
+}
+
+bool skq_socket_has_one_datagram(int fd, int64_t size)
+{
+    const int64_t least_overhead = 512;
+    uint32_t used = 0; /* SO_MEMINFO's first word. A unix socket charges the sender instead. */
+
+    sys_getsockopt(fd, SOL_SOCKET, SO_MEMINFO, &used, sizeof(used));
+    return used != 0 && used - size < 2 * least_overhead;
+}
+
+bool skq_socket_counts_all(int fd)
+{
+    int type = socket_option(fd, SO_TYPE);
+
+    if (type == SOCK_STREAM)
+        return socket_option(fd, SO_PROTOCOL) != IPPROTO_SCTP;
+    return type == SOCK_SEQPACKET && skq_socket_is_unix(fd);
+}
+
+bool skq_socket_is_stream(int fd)
+{
+    return socket_option(fd, SO_TYPE) == SOCK_STREAM;
+}
+
+bool skq_socket_is_datagram(int fd)
+{
+    return socket_option(fd, SO_TYPE) == SOCK_DGRAM;
+}
+
+bool skq_socket_is_tcp(int fd)
+{
+    return socket_option(fd, SO_PROTOCOL) == IPPROTO_TCP;
+}
+
+bool skq_socket_is_internet(int fd)
+{
+    int domain = socket_option(fd, SO_DOMAIN);
+    return domain == AF_INET || domain == AF_INET6;
 }
 
 bool skq_socket_is_connected(int fd)
@@ -60,6 +104,10 @@ struct tcp_facts {
     uint64_t bytes_received;
     uint32_t segments_out;
     uint32_t segments_in;
+    uint32_t bytes_waiting;
+    uint8_t skipped_to_bytes_sent[52];
+    uint64_t bytes_sent;
+    uint64_t bytes_resent;
 };
 _Static_assert(offsetof(struct tcp_facts, backlog) == offsetof(struct tcp_info, tcpi_unacked) &&
                    offsetof(struct tcp_facts, round_trip) == offsetof(struct tcp_info, tcpi_rtt),
@@ -72,7 +120,7 @@ static bool read_tcp_facts(int fd, struct tcp_facts *facts)
 }
 
 /* Only sock_diag(7) has the length of a unix listener's queue. */
-static int64_t unix_backlog(int fd)
+int64_t skq_socket_unix_backlog(int fd)
 {
     enum { BY_FAMILY = 20, SHOW_QUEUE_LENGTHS = 0x10, QUEUE_LENGTHS = 4 };
     struct {
@@ -94,24 +142,52 @@ static int64_t unix_backlog(int fd)
     } reply = {0};
     struct stat status;
 
-    int diag = fstat(fd, &status) < 0 ? -1 : sys_netlink(NETLINK_FAMILY_SOCK_DIAG);
+    int diag = !skq_socket_is_unix(fd) || fstat(fd, &status) < 0
+                   ? -1
+                   : sys_netlink(NETLINK_FAMILY_SOCK_DIAG);
     if (diag < 0)
-        return 1;
+        return -1;
     request.inode = (uint32_t)status.st_ino;
     if (sys_write(diag, &request, sizeof(request)) > 0)
         sys_read(diag, &reply, sizeof(reply));
     sys_close(diag);
-    return reply.header.type == BY_FAMILY && reply.attribute_type == QUEUE_LENGTHS ? reply.waiting
-                                                                                   : 1;
+    bool is_answer = reply.header.type == BY_FAMILY && reply.attribute_type == QUEUE_LENGTHS;
+    return is_answer ? (int64_t)reply.waiting : -1;
 }
 
-int64_t skq_socket_backlog(int fd)
+int64_t skq_socket_tcp_backlog(int fd)
+{
+    struct tcp_facts facts;
+    return read_tcp_facts(fd, &facts) && facts.state == TCP_LISTEN ? (int64_t)facts.backlog : -1;
+}
+
+/* A connection has sent or received a segment at least. An emulator leaves these at 0. */
+static bool read_tcp_counters(int fd, struct tcp_facts *facts)
+{
+    return read_tcp_facts(fd, facts) && (facts->segments_out != 0 || facts->segments_in != 0);
+}
+
+bool skq_socket_traffic(int fd, struct traffic *traffic)
+{
+    struct tcp_facts facts;
+    bool is_known = read_tcp_counters(fd, &facts);
+
+    traffic->written = facts.bytes_sent - facts.bytes_resent + facts.bytes_waiting;
+    traffic->received = facts.bytes_received;
+    return is_known;
+}
+
+/* Linux has no query for this. A unix stream sends nothing for an empty write, but refuses it. */
+bool skq_socket_is_shut_for_sending(int fd)
 {
     struct tcp_facts facts;
 
     if (read_tcp_facts(fd, &facts))
-        return facts.state == TCP_LISTEN ? facts.backlog : 1;
-    return skq_socket_is_unix(fd) ? unix_backlog(fd) : 1;
+        return facts.state == TCP_FIN_WAIT1 || facts.state == TCP_FIN_WAIT2 ||
+               facts.state == TCP_CLOSING || facts.state == TCP_LAST_ACK;
+    return skq_socket_is_unix(fd) && skq_socket_is_stream(fd) &&
+           syscall(SYS_sendto, fd, NULL, 0, MSG_DONTWAIT | MSG_NOSIGNAL, NULL, 0) < 0 &&
+           errno == EPIPE;
 }
 
 /* Reading SO_ERROR would clear it, and the program would take a refused connect for a good one. */
@@ -122,7 +198,7 @@ static uint32_t infer_error(int fd)
     struct tcp_facts facts;
 
     /* Linux has ECONNRESET for a unix peer that left bytes unread. On BSD that is a plain close. */
-    if (!read_tcp_facts(fd, &facts))
+    if (!read_tcp_counters(fd, &facts))
         return skq_socket_is_unix(fd) ? 0 : ECONNRESET;
     if (facts.round_trip != 0 || facts.bytes_acked != 0 || facts.bytes_received != 0)
         return facts.retransmits >= many || facts.probes >= many ? ETIMEDOUT : ECONNRESET;
@@ -133,7 +209,7 @@ static uint32_t infer_error(int fd)
 
 enum verdict skq_socket_report_end(int fd, uint32_t state, struct report *report)
 {
-    report->flags = EV_EOF;
+    report->flags |= EV_EOF;
     /* Without a hang-up, an "error" is only a message on the error queue. */
     if ((state & EPOLLERR) && (state & EPOLLHUP))
         report->fflags = infer_error(fd);

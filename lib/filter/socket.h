@@ -2,36 +2,47 @@
 #ifndef SKQ_SOCKET_H
 #define SKQ_SOCKET_H
 
-#include "filter/filter.h"
-#include "sys.h"
+#include "core/filter.h"
 
-/* The SO_RCVLOWAT that applies to it, or -1 if it is not a socket. */
+/* Its SO_RCVLOWAT; -1 if it is not a socket, or will not say. */
 int skq_socket_receive_mark(int fd);
 
-/* The connections that wait on a readable listener. 1 if Linux will not say. */
-int64_t skq_socket_backlog(int fd);
+/* The connections that wait on a listener of that kind; -1 if it is none, or will not say. */
+int64_t skq_socket_tcp_backlog(int fd);
+/* This one walks every unix socket in the network namespace. */
+int64_t skq_socket_unix_backlog(int fd);
 
-/* FIONREAD stops at TCP's urgent mark. If the next byte is there, this counts what follows. */
-int skq_socket_unread_past_mark(int fd);
+/* What has been sent and not yet taken by the other end, or -1. */
+int skq_socket_unsent(int fd);
+/* The free part of its send buffer by any means, or -1. */
+int64_t skq_socket_send_space(int fd);
 
+/* The bytes that have gone through a TCP socket. */
+struct traffic {
+    uint64_t written; /* by the program, whether sent or not */
+    uint64_t received;
+};
+
+/* False if it is not TCP's, or will not say. */
+bool skq_socket_traffic(int fd, struct traffic *traffic);
+
+/* After shutdown(), which poll() shows only once both directions have ended. */
+bool skq_socket_is_shut_for_sending(int fd);
+
+/* True only if the memory in use leaves no room for a second, after a first of `size` bytes. */
+bool skq_socket_has_one_datagram(int fd, int64_t size);
+
+/* Whether FIONREAD counts all that is queued, and not just the first message. */
+bool skq_socket_counts_all(int fd);
+
+bool skq_socket_is_stream(int fd);
+bool skq_socket_is_datagram(int fd);
 bool skq_socket_is_unix(int fd);
+bool skq_socket_is_tcp(int fd);
+bool skq_socket_is_internet(int fd);
 bool skq_socket_is_connected(int fd);
 
 /* Sets EV_EOF, and the pending error if `state` shows one. Always VERDICT_READY. */
 enum verdict skq_socket_report_end(int fd, uint32_t state, struct report *report);
-
-/* The free part of the send buffer, or -1. */
-static inline int64_t socket_send_space(int fd)
-{
-    struct {
-        uint32_t receive_used, receive_size, sent, send_size, forward, queued;
-    } memory = {0};
-
-    if (sys_getsockopt(fd, SOL_SOCKET, SO_MEMINFO, &memory, sizeof(memory)) < 0)
-        return -1;
-    /* TCP accounts for its buffer in one field, and the other protocols in the other. */
-    uint32_t used = memory.queued > memory.sent ? memory.queued : memory.sent;
-    return used < memory.send_size ? memory.send_size - used : 0;
-}
 
 #endif

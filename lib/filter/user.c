@@ -1,5 +1,6 @@
 /* EVFILT_USER: events that the program triggers itself. They are memory and nothing else. */
-#include "knote.h"
+#include "core/change.h"
+#include "core/knote.h"
 
 struct user {
     struct knote knote;
@@ -12,7 +13,7 @@ static struct user *user_of(struct knote *knote)
     return (struct user *)knote;
 }
 
-static int user_attach(struct queue *queue, struct knote *knote)
+static int apply_fflags(struct queue *queue, struct knote *knote)
 {
     struct user *user = user_of(knote);
     uint32_t bits = knote->fflags & NOTE_FFLAGSMASK;
@@ -33,10 +34,17 @@ static int user_attach(struct queue *queue, struct knote *knote)
     if (knote->fflags & NOTE_TRIGGER)
         user->triggered = true;
     if (user->triggered)
-        knote_activate(queue, knote);
+        skq_knote_activate(queue, knote);
     else
-        knote_deactivate(knote);
+        skq_knote_deactivate(knote);
     return 0;
+}
+
+/* The first add stores its bits whatever operation it names, as on every BSD. */
+static int user_attach(struct queue *queue, struct knote *knote)
+{
+    user_of(knote)->bits = knote->fflags & NOTE_FFLAGSMASK;
+    return apply_fflags(queue, knote);
 }
 
 static int user_modify(struct queue *queue, struct knote *knote, const struct change *change)
@@ -44,7 +52,7 @@ static int user_modify(struct queue *queue, struct knote *knote, const struct ch
     /* In a later change, EV_CLEAR is this filter's way to take a trigger back. */
     if (change->flags & EV_CLEAR)
         user_of(knote)->triggered = false;
-    return user_attach(queue, knote);
+    return apply_fflags(queue, knote);
 }
 
 static enum verdict user_evaluate(struct queue *queue, struct knote *knote, struct report *report)
@@ -55,10 +63,11 @@ static enum verdict user_evaluate(struct queue *queue, struct knote *knote, stru
     return user_of(knote)->triggered ? VERDICT_READY : VERDICT_QUIET;
 }
 
-static void user_delivered(struct queue *queue, struct knote *knote, bool clears)
+static void user_delivered(struct queue *queue, struct knote *knote, const struct report *report)
 {
     (void)queue;
-    if (clears)
+    (void)report;
+    if (knote_clears(knote))
         user_of(knote)->triggered = false;
 }
 

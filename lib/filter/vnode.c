@@ -1,21 +1,24 @@
 /* EVFILT_VNODE: changes to a file or directory. */
+#include "base/sys.h"
+#include "core/recheck.h"
 #include "filter/identity.h"
 #include "filter/kind.h"
-#include "filter/mounts.h"
 #include "filter/notes.h"
-#include "procfs.h"
+#include "source/mounts.h"
+
+enum { NOTES_OF_USE = NOTE_OPEN | NOTE_READ | NOTE_CLOSE | NOTE_CLOSE_WRITE };
 
 struct vnode {
     struct knote knote;
     struct identity identity;
-    struct listener self;
-    struct listener parent; /* only it hears that an open directory has been removed */
+    struct watcher self;
+    struct watcher parent; /* only it learns that an open directory has been removed */
+    struct mount_watcher mounts;
     struct snapshot snapshot;
-    uint64_t path_hash; /* to find a rename after an overflow */
-    uint32_t mask;      /* under which what has been heard so far is judged */
+    uint32_t mask; /* under which the events so far are judged */
     uint32_t notes;
     bool is_unmounted;
-    bool counts_links; /* st_nlink has been seen to drop */
+    bool is_held; /* see hold_for_tick() */
 };
 
 static struct vnode *vnode_of(struct knote *knote)
@@ -23,107 +26,148 @@ static struct vnode *vnode_of(struct knote *knote)
     return (struct vnode *)knote;
 }
 
-static uint64_t hash_path(const struct vnode *vnode)
-{
-    char path[PATH_MAX];
-    uint64_t hash = 0;
-
-    if (!(vnode->mask & NOTE_RENAME))
-        return 0;
-    skq_procfs_fd_target(knote_fd(&vnode->knote), path, sizeof(path));
-    for (const char *at = path; *at != '\0'; at++)
-        hash = hash_byte(hash, *at);
-    return hash;
-}
-
 static bool needs_parent(const struct vnode *vnode)
 {
     return S_ISDIR(vnode->snapshot.mode) && (vnode->mask & NOTE_DELETE) &&
-           vnode->snapshot.links != 0;
+           !vnode->snapshot.name.is_gone;
 }
 
-static bool is_blind_to_removal(const struct vnode *vnode)
+static bool needs_recheck(const struct vnode *vnode)
 {
-    return needs_parent(vnode) && vnode->parent.watch == NULL;
+    return watcher_polls(&vnode->self) || (needs_parent(vnode) && vnode->parent.watch == NULL);
 }
 
 /* If the parent cannot be watched, evaluation asks to be repeated instead. */
 static void follow_parent(struct queue *queue, struct vnode *vnode)
 {
-    if (!needs_parent(vnode) ||
-        skq_inode_listen(queue, &vnode->parent, &vnode->knote, HEARD_RMDIR, true) != 0)
-        skq_inode_stop_listening(queue, &vnode->parent);
+    if (!needs_parent(vnode) || watcher_polls(&vnode->self) ||
+        skq_inotify_watch(queue, &vnode->parent, &vnode->knote, INODE_RMDIR, true) != 0)
+        skq_inotify_unwatch(queue, &vnode->parent);
 }
 
-/* fstat(), with the link count put right where the file system does not keep it. */
-static int take_snapshot(struct vnode *vnode, struct snapshot *now)
+static bool needs_name(uint32_t mask, const struct stat *status)
 {
+    return (mask & (NOTE_DELETE | NOTE_RENAME | NOTE_LINK)) && status->st_nlink != 0;
+}
+
+static int take_snapshot(struct queue *queue, struct vnode *vnode, struct snapshot *now)
+{
+    const uint32_t events = vnode->self.events | vnode->parent.events;
     int fd = knote_fd(&vnode->knote);
+    struct file_name name = vnode->snapshot.name;
     struct stat status;
     int error = skq_identity_stat(&vnode->identity, fd, &status);
 
     if (error != 0)
         return error;
-    *now = skq_snapshot_of(&status);
-    vnode->counts_links |= S_ISREG(now->mode) && now->links < vnode->snapshot.links;
-    bool may_be_deleted = (vnode->self.heard & (HEARD_ATTRIB | HEARD_OVERFLOW)) ||
-                          vnode->parent.heard != 0 || vnode->snapshot.links == 0;
-    if (now->links != 0 && may_be_deleted && !vnode->counts_links &&
-        skq_is_deleted_from_overlay(fd))
-        now->links = 0;
-    return 0;
+    if (needs_name(vnode->mask, &status) && !name.is_gone) {
+        if (events & (INODE_ATTRIB | INODE_RMDIR))
+            name = skq_name_settled(queue, fd, &status);
+        else if ((events & (INODE_MOVE | INODE_OVERFLOW)) || needs_recheck(vnode))
+            name = skq_name_of(queue, fd, &status);
+        /* If it went after the fstat(), the next look would count the same unlink() again. */
+        if (name.is_gone)
+            error = skq_identity_stat(&vnode->identity, fd, &status);
+    }
+    *now = skq_snapshot_of(&status, name);
+    return error;
 }
 
-/* Turns what has been heard into notes. */
-static int update(struct queue *queue, struct vnode *vnode)
+/* Before Linux 6.13, all changes within one tick of the kernel's clock get the same time. */
+static bool is_in_this_tick(struct timespec time)
+{
+    return time_from_timespec(&time) - skq_clock_read_as_program(CLOCK_REALTIME_COARSE) <
+           20 * MILLISECOND;
+}
+
+/* A write sets the time of change first, and until it has set the other it looks like a rename. */
+static bool is_in_mid_write(const struct vnode *vnode, const struct snapshot *now)
+{
+    int fd = knote_fd(&vnode->knote);
+    struct stat status;
+
+    if (!skq_snapshot_follows_attrib(now))
+        return false;
+    if (is_in_this_tick(now->changed))
+        return true;
+    if (!times_differ(now->changed, vnode->snapshot.changed))
+        return false;
+    /* The writer may be held up. This fails, but most file systems first wait for its lock. */
+    if (S_ISREG(now->mode))
+        sys_seek(fd, INT64_MAX, SEEK_DATA);
+    return fstat(fd, &status) == 0 && times_differ(status.st_mtim, now->modified);
+}
+
+/* Turns the events so far into notes. */
+static int update_notes(struct queue *queue, struct vnode *vnode)
 {
     struct snapshot now;
 
+    skq_inotify_update(queue, &vnode->self);
     /* Before the fstat(), or the directory could be removed between the two. */
-    if (vnode->self.heard & (HEARD_MOVE | HEARD_OVERFLOW))
+    if (vnode->self.events & (INODE_MOVE | INODE_OVERFLOW))
         follow_parent(queue, vnode);
-    int deaf = inode_keep_listening(queue, &vnode->self);
-    int error = take_snapshot(vnode, &now);
+    int error = take_snapshot(queue, vnode, &now);
     if (error != 0)
         return error;
-    uint32_t heard = vnode->self.heard;
-    vnode->self.heard = 0;
-    vnode->parent.heard = 0;
-    if (heard & HEARD_OVERFLOW)
-        heard |=
-            skq_notes_infer_heard(&vnode->snapshot, &now, hash_path(vnode) != vnode->path_hash);
-    if (heard & HEARD_MOVE)
-        vnode->path_hash = hash_path(vnode);
-    vnode->notes |= skq_notes_raise(vnode->mask, heard, &vnode->snapshot, &now);
-    return deaf;
+    if (watcher_polls(&vnode->self) && is_in_mid_write(vnode, &now))
+        return 0;
+    vnode->notes |= skq_notes_raise(vnode->mask, vnode->self.events, &vnode->snapshot, &now);
+    vnode->self.events = 0;
+    vnode->parent.events = 0;
+    return 0;
+}
+
+/*
+ * Polling cannot see a second change with the time of the first. So the event waits for the tick to
+ * end, and then stands for both.
+ */
+static bool hold_for_tick(struct queue *queue, struct vnode *vnode, uint32_t old_notes)
+{
+    if (old_notes == 0 && vnode->notes != 0 && watcher_polls(&vnode->self)) {
+        skq_recheck_cancel(queue, &vnode->knote);
+        vnode->is_held = true;
+    }
+    vnode->is_held = vnode->is_held && is_in_this_tick(vnode->snapshot.changed);
+    return vnode->is_held;
 }
 
 static enum verdict vnode_evaluate(struct queue *queue, struct knote *knote, struct report *report)
 {
     struct vnode *vnode = vnode_of(knote);
-    int error = update(queue, vnode);
+    uint32_t old_notes = vnode->notes;
+    /* Polling keeps to its deadlines, so that a busy kqueue does not pay for it at every call. */
+    bool is_early = watcher_polls(&vnode->self) && knote->deadline != 0;
+    int error = vnode->is_held || is_early ? 0 : update_notes(queue, vnode);
 
     if (error == ESTALE)
         return VERDICT_GONE;
+    if (hold_for_tick(queue, vnode, old_notes))
+        return VERDICT_RECHECK;
     report->fflags = vnode->notes;
     report->flags = vnode->is_unmounted ? EV_EOF : 0;
     if (vnode->notes != 0 || vnode->is_unmounted)
         return VERDICT_READY;
-    return error != 0 || is_blind_to_removal(vnode) ? VERDICT_LATER : VERDICT_QUIET;
+    return error != 0 || needs_recheck(vnode) ? VERDICT_RECHECK : VERDICT_QUIET;
 }
 
-/* Starts afresh under the knote's fflags. `now` is from before the watch, so nothing is missed. */
-static int listen_for_notes(struct queue *queue, struct vnode *vnode, struct snapshot now)
+/* Starts afresh under the knote's fflags. `status` predates the watch, so nothing is missed. */
+static int watch_for_notes(struct queue *queue, struct vnode *vnode, const struct stat *status)
 {
     struct knote *knote = &vnode->knote;
-    uint32_t wanted = skq_notes_need(knote->fflags, now.mode);
-    int error = skq_inode_listen(queue, &vnode->self, knote, wanted, false);
+    uint32_t wanted = skq_notes_need(knote->fflags, status->st_mode);
+    struct file_name name = needs_name(knote->fflags, status)
+                                ? skq_name_of(queue, knote_fd(knote), status)
+                                : (struct file_name){0};
+    /* These leave no trace for fstat() to find. */
+    int error = knote->fflags & NOTES_OF_USE
+                    ? skq_inotify_watch(queue, &vnode->self, knote, wanted, false)
+                    : skq_inotify_watch_or_poll(queue, &vnode->self, knote, wanted);
 
     if (error != 0)
         return error;
-    vnode->snapshot = now;
+    vnode->snapshot = skq_snapshot_of(status, name);
     vnode->mask = knote->fflags;
-    vnode->path_hash = hash_path(vnode);
     follow_parent(queue, vnode);
     return 0;
 }
@@ -137,11 +181,21 @@ static bool is_watchable(int fd, const struct stat *status)
     return S_ISDIR(status->st_mode) || S_ISLNK(status->st_mode);
 }
 
+static void vnode_unmounted(struct queue *queue, struct mount_watcher *watcher, uint32_t notes)
+{
+    struct vnode *vnode = CONTAINER_OF(watcher, struct vnode, mounts);
+
+    (void)notes;
+    vnode->is_unmounted = true;
+    vnode->notes |= vnode->mask & NOTE_REVOKE;
+    skq_knote_activate(queue, &vnode->knote);
+}
+
 static int vnode_attach(struct queue *queue, struct knote *knote)
 {
     struct vnode *vnode = vnode_of(knote);
     struct stat status;
-    int error = skq_knote_tie_to_descriptor(queue, knote, NO_SET);
+    int error = skq_knote_subscribe_to_close(queue, knote, NULL);
 
     if (error == 0)
         error = skq_identity_learn(&vnode->identity, knote_fd(knote), &status);
@@ -150,10 +204,12 @@ static int vnode_attach(struct queue *queue, struct knote *knote)
     if (!is_watchable(knote_fd(knote), &status))
         return refuse(queue, EINVAL, "not a file, directory, FIFO or symbolic link");
 
-    error = skq_mounts_open(queue);
-    if (error == 0)
-        error = listen_for_notes(queue, vnode, skq_snapshot_of(&status));
-    if (error == 0 && needs_parent(vnode))
+    error = watch_for_notes(queue, vnode, &status);
+    /* A file stays usable when its file system is detached, so it can do without that news. */
+    if (error == 0 &&
+        skq_mounts_watch(queue, &vnode->mounts, knote_fd(knote), vnode_unmounted) == ENOMEM)
+        return ENOMEM;
+    if (error == 0 && (needs_parent(vnode) || needs_recheck(vnode)))
         skq_knote_review(queue, knote);
     return error;
 }
@@ -161,55 +217,42 @@ static int vnode_attach(struct queue *queue, struct knote *knote)
 static int vnode_modify(struct queue *queue, struct knote *knote, const struct change *change)
 {
     struct vnode *vnode = vnode_of(knote);
-    struct snapshot now;
+    struct stat status;
 
     (void)change;
-    skq_inodes_drain(queue);
-    int error = update(queue, vnode);
+    skq_inotify_drain(queue);
+    int error = update_notes(queue, vnode);
     if (error == 0 && knote->fflags != vnode->mask) {
-        error = take_snapshot(vnode, &now);
+        error = skq_identity_stat(&vnode->identity, knote_fd(knote), &status);
         if (error == 0)
-            error = listen_for_notes(queue, vnode, now);
+            error = watch_for_notes(queue, vnode, &status);
     }
     if (error == 0)
         skq_knote_review(queue, knote);
     return error;
 }
 
-static void vnode_delivered(struct queue *queue, struct knote *knote, bool clears)
+static void vnode_delivered(struct queue *queue, struct knote *knote, const struct report *report)
 {
     struct vnode *vnode = vnode_of(knote);
 
-    if (!clears)
+    (void)report;
+    if (!knote_clears(knote))
         return;
     vnode->notes = 0;
     vnode->is_unmounted = false;
-    if (is_blind_to_removal(vnode))
+    if (needs_recheck(vnode))
         skq_knote_review(queue, knote);
-}
-
-void skq_vnodes_hear_unmount(struct queue *queue, const struct mount_list *gone)
-{
-    TABLE_EACH (node, knotes_of_filter(queue, EVFILT_VNODE)) {
-        struct vnode *vnode = vnode_of(knote_of_node(node));
-        uint64_t mount;
-
-        if (skq_procfs_fd_field(knote_fd(&vnode->knote), "mnt_id:", 10, &mount) != 0 ||
-            !skq_mount_list_has(gone, mount))
-            continue;
-        vnode->is_unmounted = true;
-        vnode->notes |= vnode->mask & NOTE_REVOKE;
-        knote_activate(queue, &vnode->knote);
-    }
 }
 
 static void vnode_detach(struct queue *queue, struct knote *knote)
 {
-    skq_inode_stop_listening(queue, &vnode_of(knote)->self);
-    skq_inode_stop_listening(queue, &vnode_of(knote)->parent);
+    skq_inotify_unwatch(queue, &vnode_of(knote)->self);
+    skq_inotify_unwatch(queue, &vnode_of(knote)->parent);
+    skq_mounts_unwatch(queue, &vnode_of(knote)->mounts);
 }
 
-static bool vnode_is_current(struct queue *queue, struct knote *knote)
+static bool vnode_verify(struct queue *queue, struct knote *knote)
 {
     (void)queue;
     return identity_holds(&vnode_of(knote)->identity, knote_fd(knote));
@@ -222,5 +265,6 @@ const struct filter skq_vnode_filter = {
     .evaluate = vnode_evaluate,
     .delivered = vnode_delivered,
     .detach = vnode_detach,
-    .is_current = vnode_is_current,
+    .ident_is_descriptor = true,
+    .verify = vnode_verify,
 };

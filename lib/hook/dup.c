@@ -1,29 +1,28 @@
 /* The calls that copy a descriptor: they can give a kqueue a second name, and close the target. */
-#include "closing.h"
+#include "fd/closing.h"
 #include "hook/hook.h"
 
 #include <fcntl.h>
 #include <stdarg.h>
 
-const char skq_hook_dup = 0;
-
 static int hook_dup(int from)
 {
-    struct queue *queue = skq_duplicating(from);
-    return queue == NULL ? libc()->dup(from) : skq_duplicated(queue, libc()->dup(from));
+    struct handle *handle = skq_before_dup(from);
+    return handle == NULL ? libc()->dup(from) : skq_after_dup(handle, libc()->dup(from));
 }
 OVERRIDE(dup, hook_dup);
 
 static int replace(int from, int to, int flags, bool has_flags)
 {
-    int error = skq_replacing(from, to);
+    int error = skq_before_replace(from, to);
     if (error != 0)
         return fail_with(error);
 
-    struct queue *queue = skq_duplicating(from);
+    struct handle *handle = skq_before_dup(from);
     int result = has_flags ? libc()->dup3(from, to, flags) : libc()->dup2(from, to);
-    after_close(to);
-    return skq_duplicated(queue, result);
+    if (result >= 0 && from != to)
+        skq_after_close(to);
+    return skq_after_dup(handle, result);
 }
 
 static int hook_dup2(int from, int to)
@@ -32,9 +31,10 @@ static int hook_dup2(int from, int to)
 }
 OVERRIDE(dup2, hook_dup2);
 
+/* Linux refuses any other flag, but some versions of musl ignore it and close `to`. */
 static int hook_dup3(int from, int to, int flags)
 {
-    return flags & ~O_CLOEXEC ? libc()->dup3(from, to, flags) : replace(from, to, flags, true);
+    return flags & ~O_CLOEXEC ? fail_with(EINVAL) : replace(from, to, flags, true);
 }
 OVERRIDE(dup3, hook_dup3);
 
@@ -43,8 +43,8 @@ static int control(int (*next)(int, int, ...), int fd, int command, void *argume
     if (command != F_DUPFD && command != F_DUPFD_CLOEXEC)
         return next(fd, command, argument);
 
-    struct queue *queue = skq_duplicating(fd);
-    return skq_duplicated(queue, next(fd, command, argument));
+    struct handle *handle = skq_before_dup(fd);
+    return skq_after_dup(handle, next(fd, command, argument));
 }
 
 /* Like libc, this passes on one word, whether or not the command takes an argument. */
@@ -64,8 +64,8 @@ OVERRIDE(fcntl, hook_fcntl);
 #ifdef __GLIBC__
 DEFINE_FCNTL(fcntl64)
 OVERRIDE(fcntl64, hook_fcntl64);
-#if __TIMESIZE == 32
-DEFINE_FCNTL(fcntl_time64)
-OVERRIDE(__fcntl_time64, hook_fcntl_time64);
+#if __GLIBC_PREREQ(2, 34) && __TIMESIZE == 32
+DEFINE_FCNTL(__fcntl_time64)
+OVERRIDE(__fcntl_time64, hook___fcntl_time64);
 #endif
 #endif

@@ -1,27 +1,21 @@
 /*
- * sigaction(), its older forms, and kill().
+ * sigaction(), its older forms, the calls that send a signal, and system().
  *
  * splitkq.pc also links with --wrap for these. That brings a library's own calls here when the
  * program that loads it does not know of us; anywhere else the __wrap_ names only pass calls on.
  */
+#include "base/cancel.h"
 #include "hook/hook.h"
-#include "process.h"
-#include "signal/disposition.h"
-#include "signal/tally.h"
+#include "source/disposition.h"
+#include "source/signal_kill.h"
+#include "source/signal_pending.h"
 
 #include <unistd.h>
 
 typedef void plain_handler(int);
 
-const char skq_hook_signal = 0;
-
 /* Those for which siginterrupt() has told signal() not to restart calls. */
 static _Atomic(uint64_t) interrupting;
-
-static bool is_in(uint64_t signals, int number)
-{
-    return number >= 1 && number <= LAST_SIGNAL && (signals & signal_bit(number)) != 0;
-}
 
 BEFORE_SANITIZERS static int hook_sigaction(int number, const struct sigaction *action,
                                             struct sigaction *old)
@@ -32,27 +26,69 @@ BEFORE_SANITIZERS static int hook_sigaction(int number, const struct sigaction *
         skq_libc_find();
     return skq_libc.sigaction(number, action, old);
 }
-OVERRIDE(sigaction, hook_sigaction);
 
 static int wrap_sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
     return (overrides_in_effect() ? libc()->first_sigaction : hook_sigaction)(number, action, old);
 }
-OVERRIDE(__wrap_sigaction, wrap_sigaction);
+OVERRIDE_WITH_WRAPPER(sigaction, hook_sigaction, wrap_sigaction);
 
 static int hook_kill(pid_t pid, int number)
 {
-    if (is_in(skq_signals_watched, number) && skq_process_is_self(pid))
-        return skq_tally_kill_self(number);
-    return libc()->kill(pid, number);
+    return skq_kill_process(pid, number) ? 0 : libc()->kill(pid, number);
 }
-OVERRIDE(kill, hook_kill);
 
 static int wrap_kill(pid_t pid, int number)
 {
     return (overrides_in_effect() ? libc()->first_kill : hook_kill)(pid, number);
 }
-OVERRIDE(__wrap_kill, wrap_kill);
+OVERRIDE_WITH_WRAPPER(kill, hook_kill, wrap_kill);
+
+static int hook_pthread_kill(pthread_t thread, int number)
+{
+    return skq_kill_thread(thread, number) ? 0 : libc()->pthread_kill(thread, number);
+}
+
+static int wrap_pthread_kill(pthread_t thread, int number)
+{
+    return (overrides_in_effect() ? libc()->first_pthread_kill : hook_pthread_kill)(thread, number);
+}
+OVERRIDE_WITH_WRAPPER(pthread_kill, hook_pthread_kill, wrap_pthread_kill);
+
+static int hook_raise(int number)
+{
+    return skq_kill_thread(pthread_self(), number) ? 0 : libc()->raise(number);
+}
+
+static int wrap_raise(int number)
+{
+    return (overrides_in_effect() ? libc()->first_raise : hook_raise)(number);
+}
+OVERRIDE_WITH_WRAPPER(raise, hook_raise, wrap_raise);
+
+/* system() ignores these two and blocks SIGCHLD while it waits, and then puts back what it found.
+ */
+static void after_system(void *unused)
+{
+    int saved_errno = errno;
+
+    (void)unused;
+    skq_dispositions_refresh(signal_bit(SIGINT) | signal_bit(SIGQUIT));
+    if (skq_pending_claimable() != 0)
+        skq_pending_claim(~skq_signals_blocked(UINT64_MAX));
+    errno = saved_errno;
+}
+
+static int hook_system(const char *command)
+{
+    cleanup_buffer cleanup;
+
+    _pthread_cleanup_push(&cleanup, after_system, NULL);
+    int status = libc()->system(command);
+    _pthread_cleanup_pop(&cleanup, 1);
+    return status;
+}
+OVERRIDE(system, hook_system);
 
 static plain_handler *set_handler(int number, plain_handler *handler, unsigned int flags)
 {
@@ -69,12 +105,11 @@ static plain_handler *set_handler(int number, plain_handler *handler, unsigned i
 
 static plain_handler *hook_signal(int number, plain_handler *handler)
 {
-    return set_handler(number, handler, is_in(interrupting, number) ? 0 : SA_RESTART);
+    return set_handler(number, handler, signals_have(interrupting, number) ? 0 : SA_RESTART);
 }
 OVERRIDE(signal, hook_signal);
 OVERRIDE(bsd_signal, hook_signal);
 OVERRIDE(ssignal, hook_signal);
-OVERRIDE(__wrap_signal, hook_signal);
 
 /* What glibc makes of signal() in a strict ISO build. */
 static plain_handler *hook_sysv_signal(int number, plain_handler *handler)
@@ -83,7 +118,6 @@ static plain_handler *hook_sysv_signal(int number, plain_handler *handler)
 }
 OVERRIDE(sysv_signal, hook_sysv_signal);
 OVERRIDE(__sysv_signal, hook_sysv_signal);
-OVERRIDE(__wrap___sysv_signal, hook_sysv_signal);
 
 static int hook_sigignore(int number)
 {

@@ -1,8 +1,6 @@
 /* The calls that close a descriptor inside libc, where the close() override does not reach. */
-#include "closing.h"
+#include "fd/closing.h"
 #include "hook/hook.h"
-
-const char skq_hook_stream = 0;
 
 /* A stream in memory has no descriptor, and fileno() says so in errno. */
 static int prepare(FILE *stream)
@@ -11,7 +9,7 @@ static int prepare(FILE *stream)
     int fd = stream == NULL ? -1 : fileno(stream);
 
     errno = saved_errno;
-    before_close(fd);
+    skq_before_close(fd);
     return fd;
 }
 
@@ -20,7 +18,7 @@ static int close_stream(int (*next)(FILE *), FILE *stream)
     int fd = prepare(stream);
     int result = next(stream);
 
-    after_close(fd);
+    skq_after_close(fd);
     return result;
 }
 
@@ -49,7 +47,7 @@ static FILE *reopen(FILE *(*next)(const char *, const char *, FILE *), const cha
     int fd = prepare(stream);
     FILE *result = next(path, mode, stream);
 
-    after_close(fd);
+    skq_after_close(fd);
     return result;
 }
 
@@ -71,9 +69,9 @@ static int hook_closedir(DIR *directory)
 {
     int fd = directory == NULL ? -1 : dirfd(directory);
 
-    before_close(fd);
+    skq_before_close(fd);
     int result = libc()->closedir(directory);
-    after_close(fd);
+    skq_after_close(fd);
     return result;
 }
 OVERRIDE(closedir, hook_closedir);

@@ -1,5 +1,5 @@
 /*
- * compare PATTERN FLOOR SPLITKQ SPLITKQ-WITHOUT-OVERRIDES [OTHER]
+ * compare PATTERN FLOOR SPLITKQ SPLITKQ-IN-A-LIBRARY SPLITKQ-WITHOUT-OVERRIDES [OTHER]
  *
  * Runs each workload whose name contains PATTERN in each worker, in short interleaved rounds,
  * and prints a table of medians. Workers are separate programs, so that no library affects
@@ -16,7 +16,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { FLOOR, SPLITKQ, UNHOOKED, OTHER, CONTENDERS };
+enum { FLOOR, SPLITKQ, IN_LIBRARY, UNHOOKED, OTHER, CONTENDERS };
 enum { STARTS = 5, ROUNDS = 9, SAMPLES = STARTS * ROUNDS };
 
 static const double round_length = 3e6;
@@ -159,7 +159,7 @@ static void print_mean(const struct mean *mean, const char *which)
 int main(int argc, char **argv)
 {
     static struct contender contenders[CONTENDERS];
-    struct mean targeted = {0};
+    struct mean core = {0};
     struct mean all = {0};
     int status = 0;
 
@@ -172,7 +172,7 @@ int main(int argc, char **argv)
     printf("Times are medians in ns, and the rest multiples of the floor. "
            "\"-\" is a wrong answer or none.\n\n");
     printf("| %-48s | %9s | %9s | %9s | %9s | %9s | %9s |\n|%s\n", "Workload", "Floor", "splitkq",
-           "Multiple", "Target", "No hooks", "Other", "---|--:|--:|--:|--:|--:|--:|");
+           "Multiple", "Library", "No hooks", "Other", "---|--:|--:|--:|--:|--:|--:|");
     for (int i = 0; i < workload_count; i++) {
         if (strstr(workloads[i].name, argv[1]) == NULL)
             continue;
@@ -181,7 +181,7 @@ int main(int argc, char **argv)
         print_cell(median(&contenders[FLOOR], NULL), 0);
         print_cell(median(&contenders[SPLITKQ], NULL), 0);
         print_cell(median(&contenders[SPLITKQ], &contenders[FLOOR]), 2);
-        print_cell(workloads[i].target, 2);
+        print_cell(median(&contenders[IN_LIBRARY], &contenders[FLOOR]), 2);
         print_cell(median(&contenders[UNHOOKED], &contenders[FLOOR]), 2);
         print_cell(median(&contenders[OTHER], &contenders[FLOOR]), 2);
         printf("\n");
@@ -189,13 +189,13 @@ int main(int argc, char **argv)
 
         double advantage = median(&contenders[OTHER], &contenders[SPLITKQ]);
         add_to_mean(&all, advantage);
-        if (workloads[i].target > 0)
-            add_to_mean(&targeted, advantage);
+        if (workloads[i].is_core)
+            add_to_mean(&core, advantage);
         /* Without a floor, the machine's limits were too low for the workload. */
         status |= contenders[SPLITKQ].failed && !contenders[FLOOR].failed;
     }
     printf("\n");
-    print_mean(&targeted, "workloads with a target");
+    print_mean(&core, "core workloads");
     print_mean(&all, "workloads in all");
     return status;
 }

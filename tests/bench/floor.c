@@ -322,6 +322,7 @@ const struct scenario scenarios[SCENARIOS] = {
     [USER] = {prepare_eventfds, user_step, NULL},
     [USER_ROUND_TRIP] = {prepare_eventfds, ask_step, answer_step},
     [SIGNAL] = {prepare_signal, signal_step, NULL},
+    [SIGNAL_HANDLED] = {prepare_signal, signal_step, NULL},
     [VNODE_ADD_DELETE] = {prepare_file, vnode_add_delete_step, NULL},
     [VNODE_WRITE] = {prepare_file, vnode_write_step, NULL},
     [FILE_APPEND] = {prepare_file, file_append_step, NULL},

@@ -119,9 +119,17 @@ static void prepare_edges(void)
 static void edges_step(void)
 {
     int index = next_index();
+    int reads = 0;
 
     send_byte(peers[index]);
-    change_and_wait(queues[0], 0, 1);
+    /* The senders are watched too, and as on BSD a write may bring a WRITE event. */
+    while (reads == 0) {
+        int count = kevent(queues[0], NULL, 0, events, load.room, NULL);
+        check(count > 0);
+        for (int i = 0; i < count; i++)
+            reads += events[i].filter == EVFILT_READ;
+    }
+    check(reads == 1);
     receive_byte(watched[index]);
 }
 
@@ -241,10 +249,15 @@ static void answer_step(void)
     change(queues[0], 0, EVFILT_USER, 0, NOTE_TRIGGER, 0);
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
 static void prepare_signal(void)
 {
     prepare_empty();
-    signal(SIGUSR1, SIG_IGN);
+    signal(SIGUSR1, load.scenario == SIGNAL ? SIG_IGN : do_nothing);
     change(queues[0], SIGUSR1, EVFILT_SIGNAL, EV_ADD, 0, 0);
 }
 
@@ -341,6 +354,7 @@ const struct scenario scenarios[SCENARIOS] = {
     [USER] = {prepare_users, user_step, NULL},
     [USER_ROUND_TRIP] = {prepare_users, ask_step, answer_step},
     [SIGNAL] = {prepare_signal, signal_step, NULL},
+    [SIGNAL_HANDLED] = {prepare_signal, signal_step, NULL},
     [VNODE_ADD_DELETE] = {prepare_file, vnode_add_delete_step, NULL},
     [VNODE_WRITE] = {prepare_file, vnode_write_step, NULL},
     [FILE_APPEND] = {prepare_file, file_append_step, NULL},

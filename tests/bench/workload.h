@@ -29,6 +29,7 @@ enum scenario_id {
     USER,
     USER_ROUND_TRIP,
     SIGNAL,
+    SIGNAL_HANDLED,
     VNODE_ADD_DELETE,
     VNODE_WRITE,
     FILE_APPEND,
@@ -48,7 +49,7 @@ struct workload {
     int registered; /* descriptors, timers or kqueues, by scenario */
     int active;     /* how many of them one step deals with */
     int room;       /* in the eventlist; 0 for 128 */
-    double target;  /* as a multiple of the floor; 0 for none */
+    bool is_core;
 };
 
 extern const struct workload workloads[];

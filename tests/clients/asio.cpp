@@ -170,6 +170,24 @@ void reconnect(Client &client, const Server &server)
     }
 }
 
+// Asio tries its out-of-band operations only for a READ event that has EV_OOBAND.
+void receive_urgent_byte()
+{
+    asio::io_context context;
+    tcp::acceptor acceptor(context, any_loopback_port());
+    tcp::socket sender(context);
+    char byte = 0;
+
+    sender.connect(acceptor.local_endpoint());
+    tcp::socket receiver = acceptor.accept();
+    receiver.async_receive(asio::buffer(&byte, 1), tcp::socket::message_out_of_band,
+                           [](error_code error, size_t) { require(!error, error.message()); });
+    context.poll();
+    sender.send(asio::buffer("ab!", 3), tcp::socket::message_out_of_band);
+    context.run();
+    require(byte == '!', "the urgent byte differs");
+}
+
 } // namespace
 
 int main(int argc, char *argv[])
@@ -185,8 +203,10 @@ try {
         converse(client, server, 1, size_t{32} << 20);
     else if (test == "reconnect")
         reconnect(client, server);
+    else if (test == "urgent")
+        receive_urgent_byte();
     else
-        require(false, "usage: asio echo|large|reconnect");
+        require(false, "usage: asio echo|large|reconnect|urgent");
     return 0;
 } catch (const std::exception &exception) {
     std::cerr << exception.what() << '\n';

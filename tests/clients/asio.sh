@@ -38,4 +38,5 @@ check "Asio's events come from splitkq" events_come_from_splitkq
 check "Asio echoes 500 messages" run echo
 check "Asio sends and receives 32 MiB at once" run large
 check "Asio reconnects 200 times, with a refusal after each" run reconnect
+check "Asio receives an urgent byte" run urgent
 finish

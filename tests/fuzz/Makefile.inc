@@ -13,7 +13,7 @@ endif
 
 FUZZ_CC = clang
 FUZZ_SECONDS = 60
-FUZZER_INPUTS = tests/fuzz/fuzzer.c $(HARNESS) $(lib_libsplitkq_la_SOURCES)
+FUZZER_INPUTS = tests/fuzz/fuzzer.c $(HARNESS)
 EXTRA_DIST += tests/fuzz/fuzzer.c
 CLEANFILES += tests/fuzz/fuzzer
 
@@ -24,7 +24,7 @@ tests/fuzz/fuzzer: $(FUZZER_INPUTS) lib/libsplitkq.la
 	$(AM_V_CCLD)$(FUZZ_CC) -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \
 		$(lib_libsplitkq_la_CPPFLAGS) $(AM_CFLAGS) -o $@ \
 		`for file in $(FUZZER_INPUTS); do echo $(top_srcdir)/$$file; done | grep '\.c$$'` \
-		$(LIBC_PARTS)
+		lib/unit.c $(LIBC_PARTS)
 
 .PHONY: fuzz
 fuzz: tests/fuzz/fuzzer

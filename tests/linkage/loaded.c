@@ -12,6 +12,9 @@ static void load(void)
         fprintf(stderr, "SPLITKQ_LIBRARY: %s\n", dlerror());
         exit(99);
     }
+    /* The shell that some tests start may be glibc's, which would die of musl's library. */
+    if (!ON_GLIBC)
+        unsetenv("LD_PRELOAD");
 }
 
 struct linkage linkage(void)

@@ -33,7 +33,6 @@ static struct file *file_of(const struct kevent *change)
     return is_descriptor ? file_at(change->ident) : NULL;
 }
 
-/* REG-1 */
 static int general_error(const struct file *queue, const struct kevent *change)
 {
     if (has_all(change, EV_ENABLE | EV_DISABLE) || has_all(change, EV_ADD | EV_KEEPUDATA))
@@ -51,11 +50,20 @@ static int general_error(const struct file *queue, const struct kevent *change)
     }
 }
 
-/* READ-26 */
+/* The model keeps to two levels. */
 static bool nests_too_deep(const struct file *outer, const struct file *inner)
 {
     for (struct registration *each = NULL; next_registration(&each);) {
         if (is_nested(each) && (each->queue == inner || each->file == outer))
+            return true;
+    }
+    return false;
+}
+
+static bool closes_cycle(const struct file *outer, const struct file *inner)
+{
+    for (struct registration *each = NULL; next_registration(&each);) {
+        if (each->queue == inner && each->file == outer)
             return true;
     }
     return false;
@@ -79,14 +87,13 @@ bool is_unpredictable(const struct file *queue, const struct kevent *change)
     /* Without the overrides, only an add looks into whether a dup is the kqueue itself. */
     if (file == queue)
         return !model.sees_close && !(change->flags & EV_ADD);
-    if (find_registration(queue, change->ident, change->filter) || nests_too_deep(queue, file))
+    if (find_registration(queue, change->ident, change->filter) || closes_cycle(queue, file))
         return false;
     /* Until the library learns of a close, Linux goes on counting the nesting that it ended. */
-    return count_nested() == MOST_NESTED ||
+    return nests_too_deep(queue, file) || count_nested() == MOST_NESTED ||
            (!model.sees_close && (queue->was_inner || file->was_outer));
 }
 
-/* TIMER-2 */
 static bool is_bad_timer(const struct kevent *change)
 {
     unsigned int unit = change->fflags & TIMER_UNITS;
@@ -104,11 +111,11 @@ static int filter_error(const struct file *queue, const struct kevent *change)
     if (change->filter == EVFILT_SIGNAL && (change->ident == 0 || change->ident >= NSIG))
         return EINVAL;
     if (file != NULL && file->kind == QUEUE)
-        return change->filter != EVFILT_READ ? EINVAL : nests_too_deep(queue, file) ? ELOOP : 0;
+        return change->filter != EVFILT_READ ? EINVAL : closes_cycle(queue, file) ? ELOOP : 0;
     return 0;
 }
 
-/* TIMER-5, TIMER-6, TIMER-9. The steps set only timers that are due at once or in days. */
+/* The steps set only timers that are due at once or in days. */
 static void start_timer(struct registration *timer, const struct kevent *change)
 {
     bool is_absolute = change->fflags & NOTE_ABSTIME;
@@ -116,7 +123,6 @@ static void start_timer(struct registration *timer, const struct kevent *change)
     timer->count = is_absolute ? change->data < INT32_MAX : change->data == 0;
 }
 
-/* USER-2, USER-5 to USER-7 */
 static void touch_user(struct registration *user, const struct kevent *change)
 {
     unsigned int bits = change->fflags & NOTE_FFLAGSMASK;
@@ -135,7 +141,6 @@ static void touch_user(struct registration *user, const struct kevent *change)
         user->count = 0;
 }
 
-/* REG-8, TIMER-11 */
 static void take_values(struct registration *registration, const struct kevent *change)
 {
     if (change->filter == EVFILT_USER) {
@@ -146,9 +151,10 @@ static void take_values(struct registration *registration, const struct kevent *
     } else if (change->flags & EV_ADD) {
         start_timer(registration, change);
     }
-    if (registration->file != NULL && ((change->fflags & NOTE_LOWAT) || registration->forced))
+    if (registration->file != NULL &&
+        ((change->fflags & NOTE_LOWAT) || registration->forced || has_added_edges(registration)))
         registration->queue->is_shuffled = true;
-    model.looks_again |= is_found_by_looking(registration);
+    model.looks_again |= is_found_by_looking(registration) || has_added_edges(registration);
 }
 
 static void watch_file(struct registration *added, struct file *file)
@@ -161,7 +167,6 @@ static void watch_file(struct registration *added, struct file *file)
     }
 }
 
-/* REG-4, REG-13, FLAG-1, SIG-1, TIMER-3 */
 static void create(struct file *queue, const struct kevent *change)
 {
     verify(model.registration_count < MOST_REGISTRATIONS, "the model is full");
@@ -169,8 +174,9 @@ static void create(struct file *queue, const struct kevent *change)
 
     *added = (struct registration){.queue = queue, .file = file_of(change), .stored = *change};
     added->enabled = !(change->flags & EV_DISABLE);
+    added->polls = (change->flags & EV_POLL) != 0;
     added->stored.flags &= EV_ONESHOT | EV_CLEAR | EV_DISPATCH | EV_RECEIPT;
-    added->stored.fflags = 0;
+    added->stored.fflags = change->filter == EVFILT_USER ? change->fflags & NOTE_FFLAGSMASK : 0;
     if (change->filter == EVFILT_SIGNAL ||
         (change->filter == EVFILT_TIMER && !(change->fflags & NOTE_ABSTIME)))
         added->stored.flags |= EV_CLEAR;
@@ -181,7 +187,6 @@ static void create(struct file *queue, const struct kevent *change)
         activate(added, YES);
 }
 
-/* REG-7, REG-9 to REG-11, FLAG-10 */
 static void modify(struct registration *registration, const struct kevent *change)
 {
     if (!(change->flags & EV_KEEPUDATA))
@@ -198,7 +203,7 @@ static void modify(struct registration *registration, const struct kevent *chang
         activate(registration, YES);
 }
 
-/* Returns the errno, and leaves in `fflags` what CALL-8 says that the entry has. */
+/* Returns the errno, and leaves in `fflags` what the error or receipt entry has. */
 static int apply(struct file *queue, const struct kevent *change, unsigned int *fflags)
 {
     struct registration *existing = find_registration(queue, change->ident, change->filter);
@@ -227,7 +232,6 @@ static int apply(struct file *queue, const struct kevent *change, unsigned int *
     return 0;
 }
 
-/* CALL-3, CALL-6 */
 struct kevent model_change(struct file *queue, const struct kevent *change)
 {
     struct kevent entry = *change;

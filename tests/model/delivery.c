@@ -36,7 +36,7 @@ static void verify_values(const struct registration *registration, const struct 
 
     if (is_nested(registration) && least == 0 && !registration->forced)
         least = 1;
-    /* FLAG-10 does not say what data is when only the force makes it an event. */
+    /* BSD does not define data when only the force makes it an event. */
     if (now.holds == NO && event->data == 0)
         least = now.most_data = 0;
     expected.flags |= now.at_end ? EV_EOF : 0;
@@ -45,7 +45,8 @@ static void verify_values(const struct registration *registration, const struct 
     verify_same(event, &expected);
 }
 
-/* ORDER-1 holds among USER events, and in each direction among those of pipes and sockets. */
+/* Queueing order holds among USER events, and in each direction among those of pipes and sockets.
+ */
 static int group_of(const struct registration *registration)
 {
     const struct file *file = registration->file;
@@ -66,11 +67,10 @@ static void verify_turn(const struct registration *returned)
     for (struct registration *each = NULL; next_registration(&each);) {
         if (each->queue == returned->queue && group_of(each) == group_of(returned) &&
             each->latest < returned->earliest && is_due(each) == YES)
-            disagree_about(&each->stored, "an event was overtaken (ORDER-1)");
+            disagree_about(&each->stored, "an event was overtaken");
     }
 }
 
-/* FLAG-2, FLAG-4, FLAG-6, FLAG-7, ORDER-4 */
 static void consume(struct registration *registration)
 {
     int flags = registration->stored.flags;
@@ -88,7 +88,7 @@ static void consume(struct registration *registration)
         registration->enabled = false;
 }
 
-/* OPEN-5: counting the events of an inner kqueue can wake whatever else watches it. */
+/* Counting the events of an inner kqueue can wake whatever else watches it. */
 static void stir_other_watchers(const struct file *queue)
 {
     for (struct registration *own = NULL; next_registration(&own);) {
@@ -116,7 +116,7 @@ void model_deliver(struct file *queue, const struct kevent *events, int count, i
         verify_turn(returned);
         consume(returned);
     }
-    /* ORDER-3, ORDER-5: a call with room to spare has seen everything. */
+    /* A call with room to spare has seen everything. */
     for (struct registration *each = NULL; next_registration(&each);) {
         if (each->queue == queue && count < room) {
             if (is_due(each) == YES)

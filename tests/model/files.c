@@ -34,7 +34,6 @@ struct file *model_open(int number, enum kind kind)
     return file;
 }
 
-/* LIFE-5, LIFE-6 */
 void model_dup(struct file *file, int number)
 {
     verify(number >= 0 && number < MOST_NUMBERS, "got descriptor %d", number);
@@ -53,7 +52,7 @@ static void signal_filter(const struct file *file, int filter, enum certainty si
     }
 }
 
-/* FLAG-6 lets a source signal both directions when its state changes. READ-11 requires the end. */
+/* A source may signal both directions when its state changes, and must signal the end. */
 static void end_directions(struct file *file, bool receiving, bool sending)
 {
     bool ends_receiving = receiving && !file->receiving_ended;
@@ -66,7 +65,6 @@ static void end_directions(struct file *file, bool receiving, bool sending)
     signal_filter(file, EVFILT_WRITE, is_over && !was_over ? YES : MAYBE);
 }
 
-/* LIFE-1, LIFE-2 */
 void model_close(int number)
 {
     struct file *file = model.files[number];
@@ -82,7 +80,6 @@ void model_close(int number)
     model_release(file);
 }
 
-/* LIFE-4, LIFE-7, LIFE-8 */
 void model_release(struct file *file)
 {
     if (--file->references > 0)
@@ -95,13 +92,23 @@ void model_release(struct file *file)
         end_directions(file->peer, true, true);
 }
 
-/* READ-11, READ-14 */
+/* Each read and write of a pipe is an edge. */
+static void signal_pipe(const struct file *file, int filter)
+{
+    for (struct registration *each = NULL; next_registration(&each);) {
+        if (each->file == file && each->stored.filter == filter && has_added_edges(each))
+            activate(each, YES);
+    }
+}
+
 void model_send(struct file *file, int64_t count)
 {
     file->peer->unread += count;
     /* Linux signals a pipe's reader even for a write that found no room. */
     if (count > 0 || file->kind == PIPE_WRITER)
         signal_filter(file->peer, EVFILT_READ, count > 0 ? YES : MAYBE);
+    if (count > 0 && file->kind == PIPE_WRITER)
+        signal_pipe(file, EVFILT_WRITE);
 }
 
 void model_receive(struct file *file, int64_t count)
@@ -113,18 +120,23 @@ void model_receive(struct file *file, int64_t count)
             file->unread == 0 && !file->receiving_ended && !each->forced)
             each->queued = MAYBE;
     }
-    /* Whether a read frees any of the sender's buffer is Linux's affair (WRITE-1). */
+    if (file->kind == PIPE_READER) {
+        signal_pipe(file, EVFILT_READ);
+        signal_pipe(file->peer, EVFILT_WRITE);
+    }
+    /* Whether a read frees any of the sender's buffer is Linux's affair. */
     if (file->kind == SOCKET)
         signal_filter(file->peer, EVFILT_WRITE, MAYBE);
 }
 
 void model_shutdown(struct file *file, bool receiving, bool sending)
 {
+    file->was_shut |= sending && !receiving && !file->writable;
     end_directions(file, receiving, sending);
     end_directions(file->peer, sending, receiving);
 }
 
-/* READ-19. READ-21 allows any operation on a file to evaluate its registrations. */
+/* Any operation on a file may evaluate its registrations. */
 void model_resize(struct file *file, int64_t size)
 {
     bool differs = size != file->size;
@@ -138,9 +150,20 @@ void model_read_file(struct file *file, int64_t count)
 {
     file->offset += count;
     model_resize(file, file->size);
+    signal_filter(file, EVFILT_READ, count > 0 ? YES : MAYBE);
 }
 
-/* SIG-1, SIG-6 */
+/* Without the override, or through another number, a later call may be the one to find it. */
+void model_seek(int number, int64_t offset)
+{
+    model.files[number]->offset = offset;
+    for (struct registration *each = NULL; next_registration(&each);) {
+        if (each->file == model.files[number] && each->stored.filter == EVFILT_READ)
+            activate(each,
+                     model.sees_close && each->stored.ident == (uintptr_t)number ? YES : MAYBE);
+    }
+}
+
 void model_raise(int number)
 {
     for (struct registration *each = NULL; next_registration(&each);) {

@@ -11,29 +11,34 @@ static struct evaluation exactly(bool holds, bool at_end, int64_t data)
     };
 }
 
-/* READ-26 */
 static struct evaluation evaluate_queue(const struct file *queue)
 {
     int least = count_visible(queue);
     int most = count_due(queue, MAYBE);
     enum certainty holds = least > 0 ? YES : most > 0 ? MAYBE : NO;
+    const int bound = 32;
 
-    return (struct evaluation){.holds = holds, .least_data = least, .most_data = most};
+    return (struct evaluation){.holds = holds,
+                               .least_data = least < bound ? least : bound,
+                               .most_data = most < bound ? most : bound};
 }
 
-static struct evaluation evaluate_read(const struct file *file, const struct kevent *stored)
+static struct evaluation evaluate_read(const struct registration *registration)
 {
+    const struct file *file = registration->file;
+    const struct kevent *stored = &registration->stored;
     int64_t threshold = stored->fflags & NOTE_LOWAT ? stored->data : 1;
     int64_t left = file->size - file->offset;
 
     switch (file->kind) {
-    case SOCKET: /* READ-1 to READ-4 */
+    case SOCKET:
         return exactly(file->unread >= threshold, file->receiving_ended, file->unread);
-    case REGULAR: /* READ-18 to READ-20 */
-        return exactly(left != 0 || (stored->fflags & NOTE_FILE_POLL), false, left);
+    case REGULAR:
+        return exactly(left != 0 || registration->polls || (stored->fflags & NOTE_FILE_POLL), false,
+                       left);
     case QUEUE:
         return evaluate_queue(file);
-    default: /* READ-12, READ-13, READ-15 */
+    default:
         return exactly(file->unread > 0, file->receiving_ended, file->unread);
     }
 }
@@ -43,11 +48,14 @@ static struct evaluation evaluate_write(const struct file *file, const struct ke
     bool has_space = stored->fflags & NOTE_LOWAT ? file->space >= stored->data : file->writable;
 
     switch (file->kind) {
-    case SOCKET: /* WRITE-1, WRITE-3, WRITE-4: Linux shows the end once both directions have it */
+    case SOCKET:
+        /* Linux shows the end once both directions have it. Without room, a look may find it. */
+        if (file->sending_ended && !file->receiving_ended && !has_space)
+            return (struct evaluation){MAYBE, true, 0, file->space, file->space};
         return exactly(has_space, file->sending_ended && file->receiving_ended, file->space);
-    case REGULAR: /* WRITE-14 */
+    case REGULAR:
         return exactly(true, false, 0);
-    default: /* WRITE-8 to WRITE-10 */
+    default:
         return exactly(file->writable, file->sending_ended, file->sending_ended ? 0 : file->space);
     }
 }
@@ -59,14 +67,14 @@ struct evaluation evaluate(const struct registration *registration)
 
     switch (stored->filter) {
     case EVFILT_READ:
-        return evaluate_read(registration->file, stored);
+        return evaluate_read(registration);
     case EVFILT_WRITE:
         return evaluate_write(registration->file, stored);
-    case EVFILT_USER: /* USER-5, USER-6 */
+    case EVFILT_USER:
         user = exactly(registration->count > 0, false, stored->data);
         user.fflags = stored->fflags;
         return user;
-    default: /* SIG-1, TIMER-4, TIMER-7 */
+    default:
         return exactly(registration->count > 0, false, registration->count);
     }
 }
@@ -81,14 +89,22 @@ bool is_nested(const struct registration *registration)
     return is_on(registration, EVFILT_READ, QUEUE);
 }
 
-/* READ-21: the one condition that can come true without a signal from its source. */
+/* The one condition that can come true without a signal from its source. */
 bool follows_offset(const struct registration *registration)
 {
     return is_on(registration, EVFILT_READ, REGULAR);
 }
 
-/* WRITE-1: a call finds it at once, but from outside the kqueue it shows only in time. */
+/* A call finds it at once, but from outside the kqueue it shows only in time. */
 bool is_found_by_looking(const struct registration *registration)
 {
     return is_on(registration, EVFILT_WRITE, SOCKET) && (registration->stored.fflags & NOTE_LOWAT);
+}
+
+/* Linux lacks some of a pipe's edges. A call finds them, in no set order. */
+bool has_added_edges(const struct registration *registration)
+{
+    return (is_on(registration, EVFILT_READ, PIPE_READER) ||
+            is_on(registration, EVFILT_WRITE, PIPE_WRITER)) &&
+           (registration->stored.flags & EV_CLEAR);
 }

@@ -11,7 +11,7 @@
 #include <sys/event.h>
 
 enum { MOST_NUMBERS = 1024, MOST_REGISTRATIONS = 256 };
-/* Linux allows 50 nested paths to one file (READ-26), and these two keep within that. */
+/* Linux allows 50 nested paths to one file, and these two keep within that. */
 enum { MOST_NESTED = 3, MOST_REFERENCES = 5 };
 
 /* MAYBE is for what the rules leave open. Each use of it says why. */
@@ -27,15 +27,16 @@ struct file {
     int64_t unread;
     bool receiving_ended;
     bool sending_ended;
+    bool was_shut; /* by its own SHUT_WR, which may take its WRITE events out of epoll's order */
     int64_t size;
     int64_t offset;
-    /* Buffer accounting is Linux's own (WRITE-1, WRITE-8), so the steps measure these two. */
+    /* Buffer accounting is Linux's own, so the steps measure these two. */
     bool writable;
     int64_t space;
     bool was_watched;
     bool was_inner;
     bool was_outer;
-    bool is_shuffled; /* a kqueue whose READ and WRITE events are in no set order (ORDER-1) */
+    bool is_shuffled; /* a kqueue whose READ and WRITE events are in no set order */
     bool had_number[MOST_NUMBERS];
     struct file *older;
 };
@@ -46,7 +47,8 @@ struct registration {
     struct kevent stored; /* with the flags that its events carry */
     bool enabled;
     bool forced;
-    bool may_inherit_place; /* from an earlier registration, since deleted (ORDER-1) */
+    bool polls;             /* EV_POLL */
+    bool may_inherit_place; /* from an earlier registration, since deleted */
     bool was_reported;      /* since its latest change */
     int64_t count;          /* signals sent, timer expiries, or 1 for a trigger */
     enum certainty queued;
@@ -59,7 +61,7 @@ struct registration {
 
 struct model {
     bool sees_close;
-    bool looks_again; /* a timer of the library's may wake a kqueue at any time (WRITE-1) */
+    bool looks_again; /* a timer of the library's may wake a kqueue at any time */
     uint64_t moment;
     struct file *newest;
     struct file *files[MOST_NUMBERS];
@@ -87,6 +89,7 @@ void model_send(struct file *file, int64_t count);
 void model_receive(struct file *file, int64_t count);
 void model_shutdown(struct file *file, bool receiving, bool sending);
 void model_resize(struct file *file, int64_t size);
+void model_seek(int number, int64_t offset);
 void model_read_file(struct file *file, int64_t count);
 void model_raise(int number);
 
@@ -112,6 +115,7 @@ struct evaluation evaluate(const struct registration *registration);
 bool is_nested(const struct registration *registration);
 bool follows_offset(const struct registration *registration);
 bool is_found_by_looking(const struct registration *registration);
+bool has_added_edges(const struct registration *registration);
 
 /* readiness.c */
 

@@ -77,7 +77,7 @@ static void choose_timer(struct kevent *change, const struct registration *exist
     }
     if (one_in(30))
         change->data = -1;
-    change->fflags |= sometimes(30, one_in(2) ? NOTE_SECONDS | NOTE_USECONDS : 0x100);
+    change->fflags |= sometimes(30, one_in(2) ? NOTE_SECONDS | NOTE_USECONDS : 0x20);
 }
 
 static void choose_user(struct kevent *change)

@@ -6,7 +6,6 @@ static enum certainty weaker(enum certainty one, enum certainty other)
     return one < other ? one : other;
 }
 
-/* FLAG-3, FLAG-8, FLAG-10 */
 enum certainty is_due(const struct registration *registration)
 {
     if (!registration->enabled || registration->queued == NO)
@@ -28,11 +27,12 @@ int count_visible(const struct file *queue)
     int count = 0;
 
     for (struct registration *each = NULL; next_registration(&each);)
-        count += each->queue == queue && is_due(each) == YES && !is_found_by_looking(each);
+        count += each->queue == queue && is_due(each) == YES && !is_found_by_looking(each) &&
+                 !has_added_edges(each);
     return count;
 }
 
-/* ORDER-2: a further occurrence does not move it. */
+/* A further occurrence does not move it. */
 void enqueue(struct registration *registration, enum certainty queued)
 {
     if (queued <= registration->queued)
@@ -51,16 +51,15 @@ void activate(struct registration *registration, enum certainty signalled)
     /* A signal that is no event yet may still hold its place until a scan discards it. */
     enqueue(registration, holds && registration->enabled ? signalled : MAYBE);
     if (!was_idle || registration->queued != YES || is_found_by_looking(registration) ||
-        registration->may_inherit_place)
+        has_added_edges(registration) || registration->may_inherit_place)
         return;
-    /* To a kqueue that watches this one, each newly queued event is a signal (FLAG-6). */
+    /* To a kqueue that watches this one, each newly queued event is a signal. */
     for (struct registration *outer = NULL; next_registration(&outer);) {
         if (outer->file == registration->queue && outer->enabled)
             enqueue(outer, YES);
     }
 }
 
-/* OPEN-5 */
 void stir(const struct file *queue)
 {
     for (struct registration *each = NULL; next_registration(&each);) {
@@ -69,7 +68,7 @@ void stir(const struct file *queue)
     }
 }
 
-/* WRITE-1: after an event under EV_CLEAR, only Linux's own wake-up brings another. */
+/* After an event under EV_CLEAR, only Linux's own wake-up brings another. */
 static bool may_miss_edge(const struct registration *registration)
 {
     return is_found_by_looking(registration) && (registration->stored.flags & EV_CLEAR) &&
@@ -87,12 +86,13 @@ static void settle_one(struct registration *registration)
     /* What was news inside an inner kqueue may be what has just left it. */
     if (is_nested(registration) && now.least_data < registration->last_data)
         is_stale = !registration->forced;
+    if (registration->stored.filter == EVFILT_WRITE && registration->file->was_shut)
+        registration->queue->is_shuffled = true;
     registration->last_condition = holds;
     registration->last_data = now.least_data;
-    /* Nothing shows whether a stale or disabled entry has been discarded yet (ORDER-5). */
+    /* Nothing shows whether a stale or disabled entry has been discarded yet. */
     if (!registration->enabled || is_stale)
         registration->queued = weaker(registration->queued, MAYBE);
-    /* FLAG-2, FLAG-6 */
     if (holds != NO && !follows_offset(registration) &&
         (is_new || !(registration->stored.flags & EV_CLEAR)))
         activate(registration, may_miss_edge(registration) ? MAYBE : YES);

@@ -28,12 +28,10 @@ static void begin(struct call *call, int number, int room)
     call->queue = is_queue ? file : NULL;
     call->room = room;
     call->change_count = call->entry_count = 0;
-    /* CALL-1 */
     call->is_cut_short = !is_queue;
     call->error = is_queue ? 0 : EBADF;
 }
 
-/* CALL-2, CALL-3, CALL-5 to CALL-7, CALL-16 */
 static void add_change(struct call *call, struct kevent change)
 {
     note_event("change", &change);
@@ -75,12 +73,10 @@ static void note_timeout(const struct timespec *timeout, const struct file *queu
 
 static int finish(struct call *call)
 {
-    /* CALL-4, CALL-9 */
     bool scans = !call->is_cut_short && call->entry_count == 0 && call->room > 0;
     const struct timespec *timeout = choose_timeout(call, scans);
     const struct kevent *changes = call->changes;
 
-    /* CALL-14 */
     if (one_in(4))
         changes = memcpy(call->events, changes, (size_t)call->change_count * sizeof(*changes));
     if (timeout != &at_once)
@@ -141,7 +137,7 @@ void step_wait(void)
     finish(&call);
 }
 
-/* ORDER-4: however small the eventlist, everything that is due gets a turn soon. */
+/* However small the eventlist, everything that is due gets a turn soon. */
 void step_take_turns(void)
 {
     int number = pick_open(KIND(QUEUE));
@@ -168,7 +164,7 @@ void step_take_turns(void)
     }
 }
 
-/* OPEN-5: it is readable while an event is due, and not after a call that found nothing. */
+/* It is readable while an event is due, and not after a call that found nothing. */
 void step_poll(void)
 {
     int number = pick_open(KIND(QUEUE));

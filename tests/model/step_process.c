@@ -7,7 +7,7 @@ static const int signals[] = {SIGUSR1, SIGUSR2, SIGWINCH};
 static bool is_handled[NSIG];
 static volatile sig_atomic_t handler_calls;
 
-/* The one child, which keeps files open until a later step lets it go (LIFE-2). */
+/* The one child, which keeps files open until a later step lets it go. */
 static struct {
     pid_t pid;
     int line;
@@ -44,7 +44,7 @@ int pick_signal(void)
     return ONE_OF(signals);
 }
 
-/* SIG-2. Aimed at this thread, so that it has arrived by the next step. */
+/* Aimed at this thread, so that it has arrived by the next step. */
 void step_raise(void)
 {
     int number = pick_signal();
@@ -56,14 +56,14 @@ void step_raise(void)
     model_raise(number);
 }
 
-/* SIG-3. Without the overrides, a new disposition goes unseen for a while. */
+/* Without the overrides, a new disposition goes unseen for a while. */
 void step_set_disposition(void)
 {
     if (linkage().sees_sigaction)
         set_disposition(pick_signal());
 }
 
-/* LIFE-9: none of this may show in the parent. */
+/* None of this may show in the parent. */
 static void meddle(bool closes)
 {
     struct kevent event;

@@ -60,7 +60,7 @@ void step_write(void)
 
     note("write(%d) = %zd", number, count);
     verify(file->sending_ended ? count < 0 && error == EPIPE : count > 0 || error == EAGAIN,
-           "the write should %s", file->sending_ended ? "fail (LIFE-4)" : "work");
+           "the write should %s", file->sending_ended ? "fail" : "work");
     if (!file->sending_ended)
         model_send(file, count > 0 ? count : 0);
     measure_pair(file);
@@ -126,7 +126,7 @@ void step_seek(void)
         return;
     struct file *file = model.files[number];
 
-    file->offset = one_in(2) ? file->size : below(6);
+    model_seek(number, one_in(2) ? file->size : below(6));
     note("lseek(%d, %" PRId64 ")", number, file->offset);
     verify_call(lseek(number, file->offset, SEEK_SET));
 }

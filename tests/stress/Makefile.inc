@@ -12,7 +12,7 @@ TESTS += tests/stress/interposed tests/stress/interposed-loaded.sh tests/stress/
 
 check_LTLIBRARIES += tests/stress/libwrappers.la tests/stress/libinterposed.la
 tests_stress_libwrappers_la_SOURCES = tests/stress/wrappers.c
-tests_stress_libinterposed_la_SOURCES = $(lib_libsplitkq_la_SOURCES)
+nodist_tests_stress_libinterposed_la_SOURCES = lib/unit.c
 tests_stress_libinterposed_la_CPPFLAGS = $(lib_libsplitkq_la_CPPFLAGS) -DSKQ_NO_INLINE_SYSCALLS
 tests_stress_libinterposed_la_CFLAGS = $(lib_libsplitkq_la_CFLAGS)
 tests_stress_libinterposed_la_LDFLAGS = -rpath $(abs_builddir)/tests/stress -shared -avoid-version \
@@ -24,7 +24,8 @@ STRESS_SUPPORT = tests/stress/stress.c tests/stress/stress.h
 INTERPOSED_TESTS = $(STRESS_SUPPORT) tests/stress/interposer.c tests/stress/interposer.h \
 	tests/stress/trial.c tests/stress/trial.h tests/stress/churn.c tests/stress/counts.c \
 	tests/stress/fault_filters.c tests/stress/fault_numbers.c tests/stress/limits.c \
-	tests/stress/scale.c tests/stress/spinning.c
+	tests/stress/counts_files.c tests/stress/scale.c tests/stress/spinning.c \
+	tests/stress/growth.c tests/stress/overtaken.c tests/bench/crowd.c tests/bench/crowd.h
 
 tests_stress_interposed_SOURCES = $(INTERPOSED_TESTS) tests/linkage/linked.c
 tests_stress_interposed_LDADD = $(SUPPORT_OBJECTS) tests/stress/libinterposed.la $(TEST_LIBS)

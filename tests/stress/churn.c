@@ -140,7 +140,7 @@ static struct holdings churn_some(void)
 
 Test(churn, ends_with_the_descriptors_and_memory_that_it_began_with)
 {
-    enum { WARM_UPS = 3, SHORT_RUN = 10, ALLOCATOR_SLACK = 1 << 20 };
+    enum { WARM_UPS = 6, SHORT_RUN = 10, ALLOCATOR_SLACK = 1 << 20 };
     struct holdings start;
     struct holdings end;
     long runs = 0;

@@ -51,7 +51,7 @@ SCENARIO(fault_filters, read_what_is_counted_elsewhere)
 
     unlink("listener");
     int listener = unix_listener("listener");
-    insist_on_add(listener, EVFILT_READ, EV_CLEAR, 0, 0);
+    insist_on_add(listener, EVFILT_READ, EV_DISPATCH, 0, 0);
     connect_unix(client, "listener");
     require(require_event(listener, EVFILT_READ).data == 1);
 }

@@ -163,11 +163,16 @@ static void rebuild(int filter)
     insist_on_change(1, EVFILT_TIMER, EV_ADD, 0, 1);
     require_event(1, EVFILT_TIMER);
 
-    /* The kqueue's own descriptor still tells of each set. */
-    do
-        insist(count, kevent(kq, NULL, 0, &event, 1, &at_once));
-    while (count > 0);
-    require(!is_readable(kq));
+    /*
+     * The kqueue's own descriptor still tells of each set. A recheck can make it readable for a
+     * moment, after a fault or for the bystanders' unread pipe. A stale entry would for ever.
+     */
+    for (int tries = 0; tries == 0 || is_readable(kq); tries++) {
+        require(tries < 8);
+        do
+            insist(count, kevent(kq, NULL, 0, &event, 1, &at_once));
+        while (count > 0);
+    }
     insist_on_add(kept.ours, filter, EV_ONESHOT, notes, 0);
     require(is_readable(kq));
     stir_bystanders();

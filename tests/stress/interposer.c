@@ -16,6 +16,8 @@ struct counter {
 static _Thread_local struct counter counters[MOST_NAMES];
 static _Thread_local int names;
 static _Thread_local struct fault *planned;
+static _Thread_local const char *awaited_call;
+static _Thread_local void (*awaiting_action)(void);
 static atomic_long live_blocks;
 static atomic_long live_bytes;
 
@@ -60,6 +62,20 @@ bool intercept(const char *name, int failures)
 void fault_plan(struct fault *fault)
 {
     planned = fault;
+}
+
+void run_after(const char *name, void (*action)(void))
+{
+    awaited_call = name;
+    awaiting_action = action;
+}
+
+void call_returned(const char *name)
+{
+    if (awaited_call == NULL || strcmp(name, awaited_call) != 0)
+        return;
+    awaited_call = NULL;
+    awaiting_action();
 }
 
 /* Relaxed, so that they order nothing that a thread sanitizer should find unordered. */

@@ -21,6 +21,7 @@ enum {
 
 /* Counts a call. True, with errno set, if it has to fail. Every allocation is named "malloc". */
 bool intercept(const char *name, int failures);
+void call_returned(const char *name);
 void heap_changed(long blocks, long bytes);
 
 /* Counts */
@@ -48,5 +49,8 @@ struct fault {
 
 /* NULL for none. */
 void fault_plan(struct fault *fault);
+
+/* Runs `action` once, between the next such call of libc's and what the library does next. */
+void run_after(const char *name, void (*action)(void));
 
 #endif

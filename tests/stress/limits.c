@@ -63,12 +63,11 @@ Test(limits, what_needs_a_descriptor_gives_EMFILE_and_works_once_there_is_one)
 {
     int file = make_file("file", 0);
     const struct kevent changes[] = {
-        make_change(1, EVFILT_TIMER, EV_ADD, 0, AN_HOUR),
         make_change(SIGWINCH, EVFILT_SIGNAL, EV_ADD, 0, 0),
         make_change(getpid(), EVFILT_PROC, EV_ADD, NOTE_EXIT, 0),
         make_change(unix_pair().ours, EVFILT_EXCEPT, EV_ADD, NOTE_OOB, 0),
-        make_change(file, EVFILT_READ, EV_ADD, 0, 0),
-        make_change(file, EVFILT_VNODE, EV_ADD, NOTE_DELETE, 0),
+        make_change(file, EVFILT_VNODE, EV_ADD, NOTE_OPEN, 0),
+        make_change(0, EVFILT_FS, EV_ADD, 0, 0),
     };
     int spare = use_up_descriptors();
 

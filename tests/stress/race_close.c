@@ -184,3 +184,49 @@ Test(race_close, of_two_threads_that_close_one_number_one_succeeds)
     reclaim();
     cr_assert_eq(count_descriptors(), descriptors);
 }
+
+static atomic_bool has_moved_enough;
+
+static void *trigger_and_collect(void *argument)
+{
+    const struct kevent trigger = make_change(1, EVFILT_USER, 0, NOTE_TRIGGER, 0);
+    struct kevent event;
+
+    while (!has_moved_enough) {
+        if (submit(kq, trigger) != 0 || kevent(kq, NULL, 0, &event, 1, &at_once) != 1)
+            return &kq;
+    }
+    return argument;
+}
+
+static int find_eventfd(void)
+{
+    for (int fd = kq; fd < 256; fd++) {
+        char path[32];
+        char target[64] = "";
+
+        snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+        if (readlink(path, target, sizeof(target) - 1) > 0 && strstr(target, "eventfd") != NULL)
+            return fd;
+    }
+    return -1;
+}
+
+Test(race_close, a_file_that_takes_a_private_number_gets_none_of_the_librarys_writes)
+{
+    const int64_t end = uptime() + 2000 * MS;
+    struct pair pipe = pipe_pair();
+
+    needs(linkage().sees_close && !UNDER_TSAN, "the private descriptors are not protected");
+    add(1, EVFILT_USER, EV_CLEAR);
+    pthread_t thread = start_thread(trigger_and_collect, NULL);
+    while (uptime() < end) {
+        int fd = must(dup2(pipe.theirs, find_eventfd()));
+
+        usleep(20);
+        close(fd);
+    }
+    has_moved_enough = true;
+    cr_assert_null(join_thread(thread));
+    cr_assert_not(is_readable(pipe.ours));
+}

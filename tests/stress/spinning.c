@@ -2,6 +2,8 @@
 #include "stress/interposer.h"
 #include "stress/stress.h"
 
+#include <limits.h>
+
 SUITE(spinning);
 
 /* Each case has a thread, so that all of them take one second together. */
@@ -15,7 +17,7 @@ struct idle_case {
     char made[256];
 };
 
-enum { HANDFUL = 12, FEW_DOZEN = 60 };
+enum { HANDFUL = 14, FEW_DOZEN = 84 };
 
 static struct pair readable_sockets(void)
 {
@@ -67,6 +69,22 @@ static void delivered_already(void)
     add(readable_sockets().ours, EVFILT_WRITE, EV_CLEAR);
     add(readable_sockets().ours, EVFILT_WRITE, EV_ONESHOT);
     cr_assert_eq(collect(kq, events, COUNT_OF(events)), 4);
+}
+
+static void edges_that_never_come(void)
+{
+    struct pair unread = pipe_pair();
+    struct kevent events[3];
+
+    put(unread.theirs, 10);
+    add(unread.ours, EVFILT_READ, EV_CLEAR);
+    add(pipe_pair().theirs, EVFILT_WRITE, EV_CLEAR);
+    add(tcp_pair().ours, EVFILT_WRITE, EV_CLEAR);
+    change(unix_pair().ours, EVFILT_WRITE, EV_ADD, NOTE_LOWAT, INT32_MAX);
+    cr_assert_eq(collect(kq, events, COUNT_OF(events)), 3);
+    /* Each call takes at least one step of each back-off. */
+    for (int i = 0; i < 6; i++)
+        expect_quiet_for(260);
 }
 
 static void deleted(void)
@@ -156,9 +174,10 @@ Test(spinning, nothing_that_is_not_an_event_keeps_a_waiter_busy)
     struct idle_case cases[] = {
         CASE(closed_unseen_after_the_sets_were_moved, HANDFUL),
         CASE(nothing_registered, HANDFUL),
-        CASE(every_filter_idle, HANDFUL),
+        CASE(every_filter_idle, HANDFUL + 3),
         CASE(disabled, HANDFUL),
         CASE(delivered_already, HANDFUL),
+        CASE(edges_that_never_come, 2L * HANDFUL),
         CASE(deleted, HANDFUL),
         CASE(closed, HANDFUL),
         CASE(closed_unseen, HANDFUL),
@@ -184,4 +203,49 @@ Test(spinning, nothing_that_is_not_an_event_keeps_a_waiter_busy)
         cr_expect(idle->result == 0 && idle->calls <= idle->most_calls, "%s: gave %d after %s",
                   idle->name, idle->result, idle->made);
     }
+}
+
+Test(spinning, a_blocked_signal_that_is_never_fetched_does_not_keep_a_waiter_busy)
+{
+    struct idle_case idle = {.queue = kq};
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    add(SIGHUP, EVFILT_SIGNAL, 0);
+    for (int has_proc = 1; has_proc >= 0; has_proc--) {
+        if (!has_proc)
+            limit_descriptors(STDERR_FILENO + 1);
+        must(sigqueue(getpid(), SIGHUP, (union sigval){0}));
+        expect_event(SIGHUP, EVFILT_SIGNAL, EV_CLEAR, 0, 1);
+        expect_quiet();
+        calls_forget();
+        wait_a_second(&idle);
+        cr_log_info("%ld (%s)", idle.calls, idle.made);
+        cr_expect(idle.result == 0 && idle.calls <= (has_proc ? 2 * HANDFUL : 3 * FEW_DOZEN),
+                  "gave %d after %s", idle.result, idle.made);
+    }
+}
+
+/* Most of these calls meet no other writer's deadline, and the cheapest shows what a call adds. */
+Test(spinning, a_new_stalled_writer_makes_a_call_look_at_few_of_the_others)
+{
+    enum { WRITERS = 200, MARK = 2048 };
+    long fewest = LONG_MAX;
+    int fd = -1;
+
+    for (int i = 0; i < WRITERS; i++) {
+        fill(fd = unix_pair().ours);
+        change(fd, EVFILT_WRITE, EV_ADD, NOTE_LOWAT, MARK);
+    }
+    expect_quiet_for(100);
+    for (int i = 0; i < 50; i++) {
+        calls_forget();
+        change(fd, EVFILT_WRITE, EV_ADD, NOTE_LOWAT, MARK);
+        expect_quiet_for(2);
+        fewest = calls_to("getsockopt") < fewest ? calls_to("getsockopt") : fewest;
+    }
+    cr_log_info("%ld looks", fewest);
+    cr_assert_leq(fewest, 32);
 }

@@ -107,6 +107,7 @@ void storm_check(void)
 {
     count_signals();
     cr_log_info("%ld signals and %ld forks", (long)handled, forks);
-    cr_assert(counted == handled || UNDER_TSAN, "counted %ld signals of %ld", counted,
-              (long)handled);
+    /* Where pthread_kill() is seen, sends are counted even if they merge. */
+    long expected = linkage().sees_close ? forks * SIGNALS_PER_FORK : handled;
+    cr_assert(counted == expected || UNDER_TSAN, "counted %ld signals of %ld", counted, expected);
 }

@@ -11,7 +11,7 @@
 #endif
 
 enum { AN_HOUR = 3600 * 1000 }; /* as a timer's data */
-enum { DESCRIPTORS_PER_KQUEUE = 4 };
+enum { DESCRIPTORS_PER_KQUEUE = 5 };
 
 /*
  * SPLITKQ_STRESS_SECONDS makes each test of a long suite go on for at least that long, so its time

@@ -3,10 +3,12 @@
  * added here also goes into wrappers.ldflags.
  */
 #include "stress/interposer.h"
+#include "support/libc.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <malloc.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -14,7 +16,7 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -30,54 +32,55 @@ enum { OPENS = MAY_EMFILE | MAY_ENOMEM };
 #define WRAP_AS(name, type, symbol, parameters, arguments, failures)                               \
     WRAPPER(type, symbol, parameters)                                                              \
     {                                                                                              \
-        return intercept(name, failures) ? (type)-1 : __real_##symbol arguments;                   \
+        type result = intercept(name, failures) ? (type)-1 : __real_##symbol arguments;            \
+        call_returned(name);                                                                       \
+        return result;                                                                             \
     }
 #define WRAP(type, symbol, ...) WRAP_AS(#symbol, type, symbol, __VA_ARGS__)
 
 /* The library is built for large files, for which glibc has other names. */
 #ifdef __GLIBC__
 #define WRAP_LARGE(type, symbol, ...) WRAP_AS(#symbol, type, symbol##64, __VA_ARGS__)
+#define REAL_LARGE(symbol)            __real_##symbol##64
 #else
-#define WRAP_LARGE WRAP
+#define WRAP_LARGE         WRAP
+#define REAL_LARGE(symbol) __real_##symbol
 #endif
 
 /* clang-format off */
 WRAP(int, bind, (int fd, const void *to, unsigned int size), (fd, to, size), MAY_ENOMEM)
-WRAP(int, epoll_create1, (int flags), (flags), OPENS)
-WRAP(int, epoll_wait, (int fd, void *events, int room, int timeout), (fd, events, room, timeout),
-     timeout != 0 ? MAY_EINTR : NEVER_FAILS)
 WRAP(int, getpeername, (int fd, void *peer, void *size), (fd, peer, size), NEVER_FAILS)
 WRAP(pid_t, getpid, (void), (), NEVER_FAILS)
-WRAP(int, inotify_add_watch, (int fd, const char *path, uint32_t mask), (fd, path, mask),
-     MAY_ENOMEM | MAY_ENOSPC)
-WRAP(int, inotify_rm_watch, (int fd, int watch), (fd, watch), NEVER_FAILS)
+WRAP(uid_t, getuid, (void), (), NEVER_FAILS)
 WRAP(int, isatty, (int fd), (fd), NEVER_FAILS)
 WRAP(int, munmap, (void *start, size_t size), (start, size), NEVER_FAILS)
-WRAP(int, ppoll, (void *fds, nfds_t count, const void *timeout, const void *mask),
-     (fds, count, timeout, mask), MAY_EINTR | MAY_ENOMEM)
-WRAP(int, pthread_sigmask, (int how, const void *set, void *old), (how, set, old), NEVER_FAILS)
 WRAP(ssize_t, readlink, (const char *path, char *text, size_t size), (path, text, size), MAY_ENOMEM)
 WRAP(int, setsockopt, (int fd, int level, int name, const void *value, unsigned int size),
      (fd, level, name, value, size), NEVER_FAILS)
-WRAP(int, sigpending, (void *set), (set), NEVER_FAILS)
-WRAP(int, timerfd_create, (int clock, int flags), (clock, flags), OPENS)
-WRAP(int, timerfd_settime, (int fd, int flags, const void *setting, void *old),
-     (fd, flags, setting, old), NEVER_FAILS)
 WRAP_LARGE(int, fstat, (int fd, void *status), (fd, status), MAY_ENOMEM)
 WRAP_LARGE(int, fstatat, (int fd, const char *name, void *status, int flags),
            (fd, name, status, flags), MAY_ENOMEM)
 WRAP_LARGE(int, stat, (const char *path, void *status), (path, status), MAY_ENOMEM)
 WRAP_LARGE(int, fstatfs, (int fd, void *status), (fd, status), NEVER_FAILS)
 WRAP_LARGE(int, getrlimit, (int resource, void *limit), (resource, limit), NEVER_FAILS)
-WRAP_LARGE(int64_t, lseek, (int fd, int64_t offset, int from), (fd, offset, from), NEVER_FAILS)
 WRAP_LARGE(intptr_t, mmap, (void *at, size_t size, int access, int flags, int fd, int64_t offset),
            (at, size, access, flags, fd, offset), MAY_ENOMEM)
 #ifdef __GLIBC__
-WRAP_AS("ppoll", int, __ppoll_chk,
-        (void *fds, nfds_t count, const void *timeout, const void *mask, size_t room),
-        (fds, count, timeout, mask, room), MAY_EINTR | MAY_ENOMEM)
 WRAP_AS("readlink", ssize_t, __readlink_chk, (const char *path, char *to, size_t size, size_t room),
         (path, to, size, room), MAY_ENOMEM)
+
+/* Only a coverage build's runtime calls it by this name. */
+WRAPPER(void *, mmap, (void *at, size_t size, int access, int flags, int fd, long offset))
+{
+    return __real_mmap(at, size, access, flags, fd, offset);
+}
+#endif
+#if defined(__GLIBC__) && __GLIBC_MINOR__ < 33
+WRAP_AS("fstat", int, __fxstat64, (int abi, int fd, void *status), (abi, fd, status), MAY_ENOMEM)
+WRAP_AS("fstatat", int, __fxstatat64, (int abi, int fd, const char *name, void *status, int flags),
+        (abi, fd, name, status, flags), MAY_ENOMEM)
+WRAP_AS("stat", int, __xstat64, (int abi, const char *path, void *status), (abi, path, status),
+        MAY_ENOMEM)
 #endif
 /* clang-format on */
 
@@ -134,7 +137,11 @@ static const struct raw_call {
 #ifdef SYS_epoll_wait
     {SYS_epoll_wait, "epoll_wait", NEVER_FAILS},
 #endif
-    {SYS_epoll_pwait, "epoll_wait", NEVER_FAILS},
+#ifdef SYS__llseek
+    {SYS__llseek, "lseek", NEVER_FAILS},
+#endif
+    {SYS_lseek, "lseek", NEVER_FAILS},
+    {SYS_pselect6, "select", MAY_EINTR | MAY_ENOMEM},
     {SYS_ioctl, "ioctl", NEVER_FAILS},
     {SYS_close, "close", NEVER_FAILS},
     {SYS_close_range, "close_range", NEVER_FAILS},
@@ -142,28 +149,38 @@ static const struct raw_call {
     {SYS_epoll_create1, "epoll_create1", OPENS},
     {SYS_eventfd2, "eventfd", OPENS},
     {SYS_inotify_init1, "inotify_init1", OPENS | MAY_ENOSYS},
+    {SYS_inotify_add_watch, "inotify_add_watch", MAY_ENOMEM | MAY_ENOSPC},
+    {SYS_inotify_rm_watch, "inotify_rm_watch", NEVER_FAILS},
+    {SYS_timerfd_create, "timerfd_create", OPENS},
+    {SYS_timerfd_settime, "timerfd_settime", NEVER_FAILS},
     {SYS_socket, "socket", OPENS},
+    {SYS_futex, "futex", NEVER_FAILS},
+    {SYS_getdents64, "getdents", NEVER_FAILS},
     {SYS_getpid, "getpid", NEVER_FAILS},
     {SYS_getsockopt, "getsockopt", NEVER_FAILS},
     {SYS_gettid, "gettid", NEVER_FAILS},
-    {SYS_nanosleep, "nanosleep", MAY_EINTR},
     {SYS_openat, "open", OPENS},
     {SYS_pidfd_open, "pidfd_open", OPENS | MAY_ENOSYS},
     {SYS_pidfd_send_signal, "pidfd_send_signal", MAY_ENOSYS},
     {SYS_recvfrom, "recvfrom", NEVER_FAILS},
+    {SYS_rt_sigpending, "sigpending", NEVER_FAILS},
     {SYS_rt_sigprocmask, "sigprocmask", NEVER_FAILS},
+    {SYS_rt_sigqueueinfo, "sigqueueinfo", NEVER_FAILS},
     {SYS_rt_sigtimedwait, "sigtimedwait", NEVER_FAILS},
+    {SYS_rt_tgsigqueueinfo, "tgsigqueueinfo", NEVER_FAILS},
+    {SYS_statx, "statx", MAY_ENOMEM},
     {SYS_tgkill, "tgkill", NEVER_FAILS},
     {SYS_waitid, "waitid", NEVER_FAILS},
 };
 
-/* /proc and netlink allocate to answer. An eventfd or inotify, which has no file type, does not. */
+/* /proc and netlink allocate to answer. An eventfd or inotify, which has no inode, does not. */
 static int transfer_failures(int fd)
 {
-    struct statx status = {0};
+    struct statfs status;
 
-    statx(fd, "", AT_EMPTY_PATH, STATX_TYPE, &status);
-    return status.stx_mode & S_IFMT ? MAY_ENOMEM : NEVER_FAILS;
+    if (REAL_LARGE(fstatfs)(fd, &status) < 0 || status.f_type == ANON_INODE_FS_MAGIC)
+        return NEVER_FAILS;
+    return MAY_ENOMEM;
 }
 
 /* These two are judged after the real call, as Linux gives their other answers first. */
@@ -186,6 +203,8 @@ static bool intercept_raw(long number, const long *word)
 {
     if (number == SYS_read || number == SYS_write)
         return intercept(number == SYS_read ? "read" : "write", transfer_failures((int)word[0]));
+    if (number == SYS_epoll_pwait)
+        return intercept("epoll_wait", (int)word[3] != 0 ? MAY_EINTR : NEVER_FAILS);
     if (number == SYS_signalfd4)
         return intercept("signalfd", (int)word[0] < 0 ? OPENS : NEVER_FAILS);
     if (number == SYS_fcntl)
@@ -241,6 +260,7 @@ PASS_ON(close, (int fd), (fd), NEVER_FAILS)
 PASS_ON(dup, (int fd), (fd), MAY_EMFILE)
 PASS_ON(dup2, (int from, int to), (from, to), NEVER_FAILS)
 PASS_ON(kill, (pid_t pid, int number), (pid, number), NEVER_FAILS)
+PASS_ON(pthread_sigmask, (int how, const void *set, void *old), (how, set, old), NEVER_FAILS)
 PASS_ON(sigaction, (int number, const void *action, void *old), (number, action, old), NEVER_FAILS)
 
 #define DIVERT(name)                                                                               \
@@ -255,11 +275,15 @@ WRAPPER(void *, dlsym, (void *scope, const char *symbol))
 {
     void *found = __real_dlsym(scope, symbol);
 
+    /* Under musl nothing comes after a library that was opened, and it would ask this next. */
+    if (!ON_GLIBC && scope == RTLD_NEXT && found == NULL)
+        found = __real_dlsym(dlopen("libc.so", RTLD_LAZY), symbol);
     if (scope == RTLD_NEXT && found != NULL) {
         DIVERT(close)
         DIVERT(dup)
         DIVERT(dup2)
         DIVERT(kill)
+        DIVERT(pthread_sigmask)
         DIVERT(sigaction)
     }
     return found;

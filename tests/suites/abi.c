@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-Test(abi, ABI_1_struct_kevent_has_freebsds_layout)
+Test(abi, struct_kevent_has_freebsds_layout)
 {
     needs(sizeof(void *) == 8, "the offsets are those of LP64");
     cr_assert_eq(offsetof(struct kevent, ident), 0);
@@ -18,7 +18,7 @@ Test(abi, ABI_1_struct_kevent_has_freebsds_layout)
     cr_assert_eq(sizeof(struct kevent64_s), 48);
 }
 
-Test(abi, ABI_2_ev_set_evaluates_each_argument_once_and_zeroes_ext)
+Test(abi, ev_set_evaluates_each_argument_once_and_zeroes_ext)
 {
     struct kevent list[2];
     struct kevent *next = list;
@@ -35,7 +35,7 @@ Test(abi, ABI_2_ev_set_evaluates_each_argument_once_and_zeroes_ext)
     cr_assert(list->ident == 5 && list->data == 1, "the arguments may read the target");
 }
 
-Test(abi, ABI_3_constants_have_freebsds_values)
+Test(abi, constants_have_freebsds_values)
 {
     // clang-format off
 #define IS(name, value) {#name, name, value}

@@ -15,7 +15,7 @@ static void add_ready(uintptr_t ident)
     change(ident, EVFILT_USER, EV_ADD | EV_CLEAR, NOTE_TRIGGER, 0);
 }
 
-Test(call, CALL_1_a_descriptor_that_is_no_kqueue_gives_ebadf)
+Test(call, a_descriptor_that_is_no_kqueue_gives_ebadf)
 {
     const int others[] = {-1, 900, INT32_MAX, pipe_pair().ours, must(epoll_create1(0))};
     struct kevent event;
@@ -24,7 +24,7 @@ Test(call, CALL_1_a_descriptor_that_is_no_kqueue_gives_ebadf)
         expect_failure(kevent(others[i], NULL, 0, &event, 1, &at_once), EBADF);
 }
 
-Test(call, CALL_2_changes_apply_in_order_before_events_are_collected)
+Test(call, changes_apply_in_order_before_events_are_collected)
 {
     struct pair pipe = pipe_pair();
     struct kevent changes[] = {make_change((uintptr_t)pipe.ours, EVFILT_READ, EV_ADD, 0, 0),
@@ -37,7 +37,7 @@ Test(call, CALL_2_changes_apply_in_order_before_events_are_collected)
     cr_assert_eq(event.data, 3);
 }
 
-Test(call, CALL_3_a_failed_change_takes_a_slot_and_later_ones_still_apply)
+Test(call, a_failed_change_takes_a_slot_and_later_ones_still_apply)
 {
     struct kevent changes[] = {user(1, EV_DELETE), user(2, EV_ADD)};
     struct kevent events[2];
@@ -51,7 +51,7 @@ Test(call, CALL_3_a_failed_change_takes_a_slot_and_later_ones_still_apply)
     change(2, EVFILT_USER, EV_DELETE, 0, 0);
 }
 
-Test(call, CALL_4_an_error_entry_returns_at_once_and_leaves_events_pending)
+Test(call, an_error_entry_returns_at_once_and_leaves_events_pending)
 {
     struct kevent list[4] = {make_change((uintptr_t)-1, EVFILT_READ, EV_ADD, 0, 0)};
 
@@ -61,7 +61,7 @@ Test(call, CALL_4_an_error_entry_returns_at_once_and_leaves_events_pending)
     expect_event(1, EVFILT_USER, EV_CLEAR, 0, 0);
 }
 
-Test(call, CALL_5_a_failure_with_no_room_ends_the_call)
+Test(call, a_failure_with_no_room_ends_the_call)
 {
     struct kevent changes[] = {user(1, EV_ADD), user(8, EV_DELETE), user(9, EV_DELETE),
                                user(2, EV_ADD)};
@@ -74,7 +74,7 @@ Test(call, CALL_5_a_failure_with_no_room_ends_the_call)
     }
 }
 
-Test(call, CALL_6_a_receipt_has_only_ev_error_and_data_0)
+Test(call, a_receipt_has_only_ev_error_and_data_0)
 {
     struct kevent list[] = {user(1, EV_ADD | EV_RECEIPT), user(2, EV_ADD),
                             user(3, EV_DELETE | EV_RECEIPT)};
@@ -84,7 +84,7 @@ Test(call, CALL_6_a_receipt_has_only_ev_error_and_data_0)
     cr_assert(list[1].ident == 3 && list[1].flags == EV_ERROR && list[1].data == ENOENT);
 }
 
-Test(call, CALL_7_a_receipt_with_no_room_is_applied_and_ends_the_call_with_0)
+Test(call, a_receipt_with_no_room_is_applied_and_ends_the_call_with_0)
 {
     struct kevent changes[4];
     struct kevent events[2];
@@ -99,7 +99,7 @@ Test(call, CALL_7_a_receipt_with_no_room_is_applied_and_ends_the_call_with_0)
     expect_unregistered(3, EVFILT_USER);
 }
 
-Test(call, CALL_8_an_entrys_fflags_are_0_once_a_registration_was_created)
+Test(call, an_entrys_fflags_are_0_once_a_registration_was_created)
 {
     struct kevent list[] = {
         make_change(1, EVFILT_USER, EV_ADD | EV_RECEIPT, 0x5, 0),
@@ -115,13 +115,13 @@ Test(call, CALL_8_an_entrys_fflags_are_0_once_a_registration_was_created)
         cr_expect_eq(list[i].fflags, expected[i], "entry %d", i);
 }
 
-Test(call, CALL_9_with_no_room_it_returns_without_waiting)
+Test(call, with_no_room_it_returns_without_waiting)
 {
     cr_assert_eq(kevent(kq, NULL, 0, NULL, 0, NULL), 0);
     cr_assert_eq(kevent(kq, NULL, 0, NULL, 0, &(struct timespec){1000, 0}), 0);
 }
 
-Test(call, CALL_10_a_negative_count_gives_einval_with_nothing_applied)
+Test(call, a_negative_count_gives_einval_with_nothing_applied)
 {
     struct kevent entry = user(1, EV_ADD);
 
@@ -130,7 +130,7 @@ Test(call, CALL_10_a_negative_count_gives_einval_with_nothing_applied)
     expect_unregistered(1, EVFILT_USER);
 }
 
-Test(call, CALL_11_a_bad_timeout_gives_einval_after_the_changes)
+Test(call, a_bad_timeout_gives_einval_after_the_changes)
 {
     const struct timespec bad[] = {{-1, 0}, {0, -1}, {0, 1000000000}};
     struct kevent event;
@@ -145,7 +145,7 @@ Test(call, CALL_11_a_bad_timeout_gives_einval_after_the_changes)
     expect_event(9, EVFILT_USER, EV_CLEAR, 0, 0);
 }
 
-Test(call, CALL_12_a_timeout_is_never_short_down_to_the_nanosecond)
+Test(call, a_timeout_is_never_short_down_to_the_nanosecond)
 {
     const long lengths[] = {1, 999, 250000, 1000000, 1999999, 20500000};
     struct kevent event;
@@ -159,7 +159,7 @@ Test(call, CALL_12_a_timeout_is_never_short_down_to_the_nanosecond)
     }
 }
 
-Test(call, CALL_12_a_huge_timeout_waits_without_limit)
+Test(call, a_huge_timeout_waits_without_limit)
 {
     const struct timespec huge[] = {{INT32_MAX, 999999999}, {(time_t)(~0UL >> 1), 999999999}};
 
@@ -169,7 +169,7 @@ Test(call, CALL_12_a_huge_timeout_waits_without_limit)
     }
 }
 
-Test(call, CALL_12_a_wake_up_without_an_event_goes_back_to_waiting)
+Test(call, a_wake_up_without_an_event_goes_back_to_waiting)
 {
     change(1, EVFILT_TIMER, EV_ADD, 0, 10);
     change(1, EVFILT_TIMER, EV_DELETE, 0, 0);
@@ -196,7 +196,7 @@ static void expect_interruption_by(void (*handler)(int), int flags)
     expect_failure(waiter_join(&waiter), EINTR);
 }
 
-Test(call, CALL_13_a_handler_ends_the_sleep_with_eintr_even_under_sa_restart)
+Test(call, a_handler_ends_the_sleep_with_eintr_even_under_sa_restart)
 {
     expect_interruption_by(do_nothing, 0);
     expect_interruption_by(do_nothing, SA_RESTART);
@@ -217,7 +217,7 @@ static void wait_with_no_handlers(void)
     require(kevent(kqueue(), &event, 1, &event, 1, NULL) == 1);
 }
 
-Test(call, CALL_13_being_stopped_and_continued_does_not_end_the_sleep)
+Test(call, being_stopped_and_continued_does_not_end_the_sleep)
 {
     int status;
 
@@ -232,7 +232,7 @@ Test(call, CALL_13_being_stopped_and_continued_does_not_end_the_sleep)
     cr_assert_eq(wait_status(child), 0);
 }
 
-Test(call, CALL_14_one_array_serves_as_both_lists)
+Test(call, one_array_serves_as_both_lists)
 {
     struct kevent list[40];
 
@@ -243,7 +243,7 @@ Test(call, CALL_14_one_array_serves_as_both_lists)
         cr_assert(list[i].ident == (uintptr_t)i && list[i].data == 0);
 }
 
-Test(call, CALL_15_a_null_list_gives_efault_and_loses_no_event)
+Test(call, a_null_list_gives_efault_and_loses_no_event)
 {
     struct kevent bad = user(5, EV_DELETE);
     struct pair pipe = pipe_pair();
@@ -257,7 +257,7 @@ Test(call, CALL_15_a_null_list_gives_efault_and_loses_no_event)
     expect_event(pipe.ours, EVFILT_READ, EV_ONESHOT, 0, 2);
 }
 
-Test(call, CALL_16_a_change_with_filter_0_is_skipped)
+Test(call, a_change_with_filter_0_is_skipped)
 {
     struct kevent entry = make_change(1, 0, EV_ADD | EV_RECEIPT, 0, 0);
     cr_assert_eq(kevent(kq, &entry, 1, &entry, 1, &at_once), 0);
@@ -275,7 +275,7 @@ static void *call_with_cancellation_pending(void *reached)
     return NULL;
 }
 
-Test(call, CALL_17_is_a_cancellation_point_only_with_room_for_events)
+Test(call, is_a_cancellation_point_only_with_room_for_events)
 {
     pthread_t thread;
     void *result;
@@ -308,6 +308,7 @@ Test(call, a_handler_may_leave_a_sleeping_call_by_longjmp)
     static pthread_t other;
     struct kevent event;
 
+    needs(ON_GLIBC, "only glibc's longjmp() runs clean-up handlers");
     self = pthread_self();
     signal(SIGUSR1, jump_out);
     if (sigsetjmp(escape, 1) == 0) {
@@ -323,7 +324,7 @@ Test(call, a_handler_may_leave_a_sleeping_call_by_longjmp)
 Test(call, success_leaves_errno_and_unused_slots_alone)
 {
     struct pair pipe = pipe_pair();
-    struct kevent events[3] = {[1].ident = 77, [2].ident = 77};
+    struct kevent events[3] = {[1] = {.ident = 77}, [2] = {.ident = 77}};
 
     put(pipe.theirs, 1);
     add(pipe.ours, EVFILT_READ, 0);

@@ -10,7 +10,7 @@ static int appender(void)
     return must(open("file", O_WRONLY | O_APPEND));
 }
 
-Test(file, READ_18_data_is_the_size_less_the_offset)
+Test(file, data_is_the_size_less_the_offset)
 {
     int fd = make_file("file", 10);
 
@@ -22,7 +22,7 @@ Test(file, READ_18_data_is_the_size_less_the_offset)
     expect_event(fd, EVFILT_READ, 0, 0, (INT64_C(1) << 33) - 15);
 }
 
-Test(file, READ_19_at_the_end_it_sleeps_until_the_file_grows_or_shrinks)
+Test(file, at_the_end_it_sleeps_until_the_file_grows_or_shrinks)
 {
     int fd = make_file("file", 10);
     struct waiter waiter;
@@ -39,7 +39,7 @@ Test(file, READ_19_at_the_end_it_sleeps_until_the_file_grows_or_shrinks)
     expect_event(fd, EVFILT_READ, 0, 0, -12);
 }
 
-Test(file, READ_20_note_file_poll_and_note_eof_fire_at_the_end_too)
+Test(file, note_file_poll_and_note_eof_fire_at_the_end_too)
 {
     int fd = make_file("file", 0);
 
@@ -51,20 +51,117 @@ Test(file, READ_20_note_file_poll_and_note_eof_fire_at_the_end_too)
     expect_event(fd, EVFILT_READ, 0, 0, 2);
 }
 
-Test(file, READ_21_seeking_back_is_seen_only_after_a_modification)
+Test(file, seeking_back_is_seen_by_the_next_call_even_through_a_copy)
 {
-    int fd = make_file("file", 4);
+    for (int flags = 0; flags <= EV_CLEAR; flags += EV_CLEAR) {
+        int fd = make_file("file", 4);
+        int copy = must(dup(fd));
 
-    add(fd, EVFILT_READ, 0);
-    drain(fd);
-    expect_quiet();
-    must(lseek(fd, 0, SEEK_SET));
-    expect_quiet();
-    change(fd, EVFILT_READ, EV_ENABLE, 0, 0);
-    expect_event(fd, EVFILT_READ, 0, 0, 4);
+        add(fd, EVFILT_READ, flags);
+        for (int offset = 0; offset < 2; offset++) {
+            drain(fd);
+            expect_quiet_for(2);
+            must(lseek(copy, offset, SEEK_SET));
+            expect_event(fd, EVFILT_READ, flags, 0, 4 - offset);
+        }
+        change(fd, EVFILT_READ, EV_DELETE, 0, 0);
+    }
 }
 
-Test(file, READ_22_directories_and_write_only_descriptors_are_accepted)
+Test(file, among_many_files_each_gets_its_turn_to_show_a_new_offset)
+{
+    enum { COUNT = 40, TURNS = COUNT / 8 };
+    struct kevent event;
+    int fds[COUNT];
+
+    for (int i = 0; i < COUNT; i++) {
+        fds[i] = make_file("file", 4);
+        must(unlink("file"));
+        drain(fds[i]);
+        add(fds[i], EVFILT_READ, 0);
+    }
+    for (int i = COUNT - 1; i >= 0; i--) {
+        must(lseek(must(dup(fds[i])), 0, SEEK_SET));
+        for (int calls = 1; collect(kq, &event, 1) == 0; calls++)
+            cr_assert_lt(calls, TURNS);
+        cr_assert(event.ident == (uintptr_t)fds[i] && event.data == 4);
+        drain(fds[i]);
+    }
+}
+
+enum { WAYS_TO_SEEK = 8 };
+
+static void go_to_start(FILE *stream, int way)
+{
+    static const fpos_t start;
+    int fd = fileno(stream);
+
+    switch (way) {
+    case 0:
+        must(lseek(fd, 0, SEEK_SET));
+        break;
+    case 1:
+        must(fseek(stream, 0, SEEK_SET));
+        break;
+    case 2:
+        must(fseeko(stream, 0, SEEK_SET));
+        break;
+    case 3:
+        must(fsetpos(stream, &start));
+        break;
+#ifdef __GLIBC__
+    case 4:
+        must(lseek64(fd, 0, SEEK_SET));
+        break;
+    case 5:
+        must(fseeko64(stream, 0, SEEK_SET));
+        break;
+    case 6:
+        must(fsetpos64(stream, &(fpos64_t){0}));
+        break;
+#endif
+    default:
+        rewind(stream);
+    }
+}
+
+Test(file, any_way_of_seeking_back_wakes_a_waiter_however_many_files_are_idle)
+{
+    needs(linkage().sees_close, "the overrides are not in effect");
+    for (int way = 0; way < WAYS_TO_SEEK; way++) {
+        FILE *stream = fdopen(make_file("file", 4), "r");
+        struct waiter waiter;
+
+        cr_assert(stream != NULL && setvbuf(stream, NULL, _IONBF, 0) == 0);
+        drain(fileno(stream));
+        for (int i = 0; i < 30; i++)
+            add(must(open(".", O_RDONLY)), EVFILT_READ, EV_DISABLE);
+        add(fileno(stream), EVFILT_READ, EV_CLEAR);
+        waiter_start(&waiter, kq);
+        go_to_start(stream, way);
+        cr_assert(waiter_join(&waiter) == 1 && waiter.event.data == 4);
+        cr_assert_eq(lseek(fileno(stream), 0, SEEK_CUR), 0);
+        expect_quiet();
+        fclose(stream);
+    }
+}
+
+Test(file, under_clear_a_read_that_leaves_bytes_behind_fires_again)
+{
+    int fd = make_file("file", 3);
+
+    for (int i = 0; i < 40; i++)
+        add(must(open(".", O_RDONLY)), EVFILT_READ, EV_DISABLE);
+    add(fd, EVFILT_READ, EV_CLEAR);
+    for (int left = 3; left > 0; left--) {
+        expect_event(fd, EVFILT_READ, EV_CLEAR, 0, left);
+        expect_quiet();
+        take(fd, 1);
+    }
+    expect_quiet();
+}
+
+Test(file, directories_and_write_only_descriptors_are_accepted)
 {
     struct stat status;
 
@@ -117,7 +214,7 @@ Test(file, a_new_file_with_the_same_inode_and_descriptor_numbers_is_not_the_old_
     expect_quiet();
 }
 
-Test(file, READ_19_a_memfd_that_grows_is_found_by_looking_again)
+Test(file, a_memfd_that_grows_is_found_by_looking_again)
 {
     for (int flags = 0; flags <= EV_CLEAR; flags += EV_CLEAR) {
         int fd = must(memfd_create("file", 0));
@@ -134,4 +231,15 @@ Test(file, READ_19_a_memfd_that_grows_is_found_by_looking_again)
             expect_quiet();
         }
     }
+}
+
+Test(file, a_dup2_that_replaces_nothing_repeats_no_event)
+{
+    int fd = make_file("file", 10);
+
+    add(fd, EVFILT_READ, EV_CLEAR);
+    expect_event(fd, EVFILT_READ, EV_CLEAR, 0, 10);
+    must(dup2(fd, fd));
+    expect_failure(dup2(-1, fd), EBADF);
+    expect_quiet();
 }

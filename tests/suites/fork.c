@@ -13,7 +13,7 @@ static void register_a_little_of_everything(void)
     file = make_file("file", 0);
 
     watched = pipe_pair();
-    descriptors_without_kqueue = count_descriptors() - 4;
+    descriptors_without_kqueue = count_descriptors() - 5;
     signal(SIGUSR1, SIG_IGN);
     add(watched.ours, EVFILT_READ, 0);
     add(SIGUSR1, EVFILT_SIGNAL, 0);
@@ -55,7 +55,7 @@ static void find_the_kqueue_closed(void)
     use_a_kqueue_of_its_own();
 }
 
-Test(fork, LIFE_9_the_child_has_no_kqueue_and_nothing_it_does_touches_the_parents)
+Test(fork, the_child_has_no_kqueue_and_nothing_it_does_touches_the_parents)
 {
     register_a_little_of_everything();
     expect_child_to_pass(find_the_kqueue_closed);
@@ -67,7 +67,7 @@ static void wait_to_be_killed(void)
     pause();
 }
 
-Test(fork, LIFE_2_a_close_in_the_parent_is_silent_while_the_child_keeps_the_file)
+Test(fork, a_close_in_the_parent_is_silent_while_the_child_keeps_the_file)
 {
     watched = pipe_pair();
     add(watched.ours, EVFILT_READ, 0);
@@ -102,7 +102,7 @@ static void live_on(void)
     use_a_kqueue_of_its_own();
 }
 
-Test(fork, LIFE_9_the_child_lives_on_though_other_threads_were_inside_kevent)
+Test(fork, the_child_lives_on_though_other_threads_were_inside_kevent)
 {
     struct waiter sleeper;
     pthread_t busy;
@@ -180,7 +180,7 @@ static int count_descriptors_after_exec(void)
     return lines;
 }
 
-Test(fork, LIFE_10_neither_a_kqueue_nor_a_private_descriptor_survives_exec)
+Test(fork, neither_a_kqueue_nor_a_private_descriptor_survives_exec)
 {
     int before = count_descriptors_after_exec();
 
@@ -195,7 +195,7 @@ static void exec_something_that_signals_itself(void)
     execl("/bin/sh", "sh", "-c", "kill -USR1 $$", (char *)NULL);
 }
 
-Test(fork, SIG_2_a_watched_signal_stays_ignored_after_fork_and_exec_but_not_after_a_spawn)
+Test(fork, a_watched_signal_stays_ignored_after_fork_and_exec_but_not_after_a_spawn)
 {
     register_a_little_of_everything();
     expect_child_to_pass(exec_something_that_signals_itself);

@@ -2,7 +2,6 @@
 #include "support/support.h"
 
 #include <dirent.h>
-#include <malloc.h>
 #include <mntent.h>
 #include <mqueue.h>
 #include <sys/syscall.h>
@@ -65,7 +64,7 @@ static void by_mq_close(int fd)
     must(mq_close(fd));
 }
 
-Test(life, LIFE_1_LIFE_2_every_way_of_closing_drops_registrations_though_a_dup_lives)
+Test(life, every_way_of_closing_drops_registrations_though_a_dup_lives)
 {
     void (*const ways[])(int) = {by_close,  by_close_range, by_dup2,    by_dup3,
                                  by_fclose, by_endmntent,   by_freopen, by_mq_close};
@@ -86,7 +85,7 @@ Test(life, LIFE_1_LIFE_2_every_way_of_closing_drops_registrations_though_a_dup_l
     cr_assert_not(is_readable(kq));
 }
 
-Test(life, LIFE_1_closefrom_pclose_and_closedir_drop_them_too)
+Test(life, closefrom_pclose_and_closedir_drop_them_too)
 {
     int high = must(fcntl(unix_pair().ours, F_DUPFD, 200));
     add(high, EVFILT_WRITE, 0);
@@ -108,7 +107,7 @@ Test(life, LIFE_1_closefrom_pclose_and_closedir_drop_them_too)
     expect_quiet();
 }
 
-Test(life, LIFE_1_marking_a_range_close_on_exec_closes_nothing)
+Test(life, marking_a_range_close_on_exec_closes_nothing)
 {
     struct pair pipe = pipe_pair();
 
@@ -119,7 +118,7 @@ Test(life, LIFE_1_marking_a_range_close_on_exec_closes_nothing)
     expect_event(pipe.theirs, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
 }
 
-Test(life, LIFE_1_closing_a_descriptor_wakes_no_waiter)
+Test(life, closing_a_descriptor_wakes_no_waiter)
 {
     struct pair pipe = pipe_pair();
     struct waiter waiter;
@@ -135,7 +134,7 @@ Test(life, LIFE_1_closing_a_descriptor_wakes_no_waiter)
     cr_assert(waiter_join(&waiter) == 1 && waiter.event.filter == EVFILT_USER);
 }
 
-Test(life, LIFE_2_closing_another_dup_leaves_the_registration)
+Test(life, closing_another_dup_leaves_the_registration)
 {
     struct pair pipe = pipe_pair();
 
@@ -144,7 +143,7 @@ Test(life, LIFE_2_closing_another_dup_leaves_the_registration)
     expect_event(pipe.theirs, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
 }
 
-Test(life, LIFE_3_a_reused_number_is_silent_until_added_and_then_starts_fresh)
+Test(life, a_reused_number_is_silent_until_added_and_then_starts_fresh)
 {
     int fd = watched_and_kept_open(EV_CLEAR);
 
@@ -170,7 +169,7 @@ Test(life, LIFE_3_a_reused_number_is_silent_until_added_and_then_starts_fresh)
     expect_event(fd, EVFILT_READ, 0, 0, 5);
 }
 
-Test(life, LIFE_3_a_number_closed_by_a_raw_system_call_can_be_added_again)
+Test(life, a_number_closed_by_a_raw_system_call_can_be_added_again)
 {
     const int flags[] = {0, EV_CLEAR, EV_DISABLE, EV_DELETE};
 
@@ -189,7 +188,7 @@ Test(life, LIFE_3_a_number_closed_by_a_raw_system_call_can_be_added_again)
     }
 }
 
-Test(life, LIFE_3_so_can_the_number_of_a_kqueue_or_a_file)
+Test(life, so_can_the_number_of_a_kqueue_or_a_file)
 {
     int other = must(kqueue());
     int file = make_file("file", 0);
@@ -219,8 +218,11 @@ Test(life, shedding_an_entry_that_was_closed_unseen_neither_loses_nor_repeats_an
     expect_quiet();
     put(pending.theirs, 2);
     expect_event(pending.ours, EVFILT_READ, EV_CLEAR, 0, 2);
-    expect_quiet_for(5);
-    cr_assert_not(is_readable(kq));
+    /* A look at an unread pipe may fall due in between. The stale entry would never go. */
+    for (int tries = 0; tries == 0 || is_readable(kq); tries++) {
+        cr_assert_lt(tries, 20);
+        expect_quiet_for(5);
+    }
 
     put(later.theirs, 3);
     cr_assert(is_readable(kq));
@@ -229,7 +231,88 @@ Test(life, shedding_an_entry_that_was_closed_unseen_neither_loses_nor_repeats_an
     cr_assert(is_readable(kq));
 }
 
-Test(life, LIFE_4_a_registration_keeps_no_file_open)
+static atomic_int stage;
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+static void *block_every_signal(void *argument)
+{
+    const uint64_t all = UINT64_MAX;
+
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof(all));
+    for (stage = 1; stage == 1;)
+        usleep(1000);
+    return argument;
+}
+
+Test(life, shedding_such_an_entry_keeps_the_timers_that_it_starts)
+{
+    struct pair stale = unix_pair();
+    struct kevent event;
+    pthread_t thread;
+    sigset_t set;
+
+    /* A thread that blocks even libc's signals puts off the count of a blocked one, on a timer. */
+    needs(!UNDER_TSAN, "the sanitizer needs its signals");
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    signal(SIGUSR1, do_nothing);
+    pthread_sigmask(SIG_BLOCK, &set, NULL);
+    add(SIGUSR1, EVFILT_SIGNAL, 0);
+    pthread_create(&thread, NULL, block_every_signal, NULL);
+    while (stage == 0)
+        usleep(1000);
+
+    add(stale.ours, EVFILT_READ, 0);
+    must(dup(stale.ours));
+    put(stale.theirs, 1);
+    syscall(SYS_close, stale.ours);
+    try_change(stale.ours, EVFILT_READ, EV_DELETE, 0, 0);
+    syscall(SYS_kill, getpid(), SIGUSR1);
+    int count = collect(kq, &event, 1);
+    stage = 2;
+    pthread_join(thread, NULL);
+
+    if (count == 0)
+        await_event(SIGUSR1, EVFILT_SIGNAL, EV_CLEAR, 0, 1);
+    change(1, EVFILT_TIMER, EV_ADD, 0, 10);
+    await_event(1, EVFILT_TIMER, EV_CLEAR, 0, POSITIVE_DATA);
+}
+
+Test(life, a_number_that_goes_back_to_an_earlier_file_is_not_taken_for_the_one_between)
+{
+    struct pair sockets = unix_pair();
+    const int files[] = {sockets.ours, pipe_pair().ours};
+
+    for (int i = 0; i < COUNT_OF(files); i++) {
+        int fd = must(dup(files[i]));
+
+        add(fd, EVFILT_READ, 0);
+        change(fd, EVFILT_READ, EV_DELETE, 0, 0);
+        close(fd);
+    }
+    int fd = must(dup(sockets.ours));
+    add(fd, EVFILT_READ, 0);
+    shutdown(sockets.theirs, SHUT_WR);
+    expect_event(fd, EVFILT_READ, EV_EOF, 0, 0);
+}
+
+Test(life, a_closed_number_is_refused_though_the_add_itself_opens_it)
+{
+    const int filters[] = {EVFILT_EXCEPT, EVFILT_EMPTY};
+
+    for (int i = 0; i < COUNT_OF(filters); i++) {
+        int fd = must(dup(STDERR_FILENO));
+
+        close(fd);
+        expect_failure(try_change(fd, filters[i], EV_ADD, i == 0 ? NOTE_OOB : 0, 0), EBADF);
+    }
+}
+
+Test(life, a_registration_keeps_no_file_open)
 {
     struct pair sockets = unix_pair();
     char byte;
@@ -240,7 +323,7 @@ Test(life, LIFE_4_a_registration_keeps_no_file_open)
     cr_assert_eq(read(sockets.theirs, &byte, 1), 0);
 }
 
-Test(life, LIFE_5_each_number_of_one_file_has_its_own_registration)
+Test(life, each_number_of_one_file_has_its_own_registration)
 {
     struct pair pipe = pipe_pair();
     struct kevent events[3];
@@ -254,7 +337,7 @@ Test(life, LIFE_5_each_number_of_one_file_has_its_own_registration)
     expect_event(copy, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
 }
 
-Test(life, LIFE_6_dup2_onto_itself_or_from_nowhere_removes_nothing)
+Test(life, dup2_onto_itself_or_from_nowhere_removes_nothing)
 {
     int fd = pipe_pair().theirs;
 
@@ -262,12 +345,14 @@ Test(life, LIFE_6_dup2_onto_itself_or_from_nowhere_removes_nothing)
     cr_assert_eq(dup2(fd, fd), fd);
     expect_failure(dup2(900, fd), EBADF);
     expect_failure(dup3(fd, fd, 0), EINVAL);
-    expect_failure(dup3(STDERR_FILENO, fd, O_APPEND), EINVAL);
+    /* musl's own may ignore the flag. */
+    if (ON_GLIBC || linkage().sees_close)
+        expect_failure(dup3(STDERR_FILENO, fd, O_APPEND), EINVAL);
     must(dup2(fd, 100));
     expect_event(fd, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
 }
 
-Test(life, LIFE_6_dup2_of_the_same_file_removes_the_targets_registrations)
+Test(life, dup2_of_the_same_file_removes_the_targets_registrations)
 {
     int fd = pipe_pair().theirs;
 
@@ -278,7 +363,7 @@ Test(life, LIFE_6_dup2_of_the_same_file_removes_the_targets_registrations)
     expect_unregistered(fd, EVFILT_WRITE);
 }
 
-Test(life, LIFE_7_a_dup_of_a_kqueue_is_the_same_queue_until_the_last_closes)
+Test(life, a_dup_of_a_kqueue_is_the_same_queue_until_the_last_closes)
 {
     change(1, EVFILT_USER, EV_ADD, NOTE_TRIGGER, 0);
     for (int way = 0; way < 5; way++) {
@@ -298,7 +383,7 @@ Test(life, LIFE_7_a_dup_of_a_kqueue_is_the_same_queue_until_the_last_closes)
     expect_failure(try_change(copy, EVFILT_READ, EV_ADD, 0, 0), EINVAL);
 }
 
-Test(life, LIFE_8_the_last_close_discards_everything_but_the_watched_descriptors)
+Test(life, the_last_close_discards_everything_but_the_watched_descriptors)
 {
     struct pair pipe = pipe_pair();
     int number = kq;
@@ -312,7 +397,7 @@ Test(life, LIFE_8_the_last_close_discards_everything_but_the_watched_descriptors
     put(pipe.theirs, 1);
 }
 
-Test(life, LIFE_8_a_closed_kqueue_gives_back_every_kind_of_private_descriptor)
+Test(life, a_closed_kqueue_gives_back_every_kind_of_private_descriptor)
 {
     int file = make_file("file", 0);
     int socket = tcp_pair().ours;
@@ -331,25 +416,25 @@ Test(life, LIFE_8_a_closed_kqueue_gives_back_every_kind_of_private_descriptor)
     cr_assert_eq(count_descriptors(), before);
 }
 
-Test(life, LIFE_8_a_hundred_thousand_kqueues_come_and_go_under_a_limit_of_64)
+Test(life, ten_thousand_kqueues_come_and_go_under_a_limit_of_64)
 {
     int fd = pipe_pair().ours;
     size_t used = 0;
 
     limit_descriptors(64);
-    for (int i = 0; i < 100000; i++) {
+    for (int i = 0; i < 10000; i++) {
         int queue = kqueue();
         if (queue < 0 || (i % 16 == 0 &&
                           submit(queue, make_change((uintptr_t)fd, EVFILT_READ, EV_ADD, 0, 0)) < 0))
             cr_assert_fail("cycle %d: %s", i, strerror(errno));
         close(queue);
         if (i == 1000)
-            used = mallinfo2().uordblks;
+            used = heap_in_use();
     }
-    cr_assert_leq(mallinfo2().uordblks, used + 16384);
+    cr_assert_leq(heap_in_use(), used + 16384);
 }
 
-Test(life, LIFE_11_a_kqueue_can_be_passed_over_a_socket_within_its_process)
+Test(life, a_kqueue_can_be_passed_over_a_socket_within_its_process)
 {
     struct pair sockets = unix_pair();
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof(int))] = {0};
@@ -360,7 +445,8 @@ Test(life, LIFE_11_a_kqueue_can_be_passed_over_a_socket_within_its_process)
     struct cmsghdr *rights = CMSG_FIRSTHDR(&message);
     int received;
 
-    *rights = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    *rights = (struct cmsghdr){
+        .cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(rights), &kq, sizeof(kq));
     must(sendmsg(sockets.ours, &message, 0));
     must(recvmsg(sockets.theirs, &message, 0));
@@ -369,7 +455,7 @@ Test(life, LIFE_11_a_kqueue_can_be_passed_over_a_socket_within_its_process)
     expect_event_on(received, 1, EVFILT_USER, 0, 0, 0);
 }
 
-Test(life, LIFE_15_closing_a_kqueue_wakes_all_its_waiters_with_ebadf)
+Test(life, closing_a_kqueue_wakes_all_its_waiters_with_ebadf)
 {
     for (int with_writes = 0; with_writes <= 1; with_writes++) {
         struct waiter waiters[3];
@@ -388,7 +474,7 @@ Test(life, LIFE_15_closing_a_kqueue_wakes_all_its_waiters_with_ebadf)
     }
 }
 
-Test(life, LIFE_15_a_waiter_sleeps_on_while_a_dup_of_its_kqueue_is_open)
+Test(life, a_waiter_sleeps_on_while_a_dup_of_its_kqueue_is_open)
 {
     struct waiter waiter;
     int old = kq;

@@ -1,65 +1,10 @@
 /* What needs a namespace of its own: mounts, limits, and having less privilege. */
-#include "support/support.h"
+#include "support/namespaces.h"
 
 #include <sched.h>
 #include <sys/mount.h>
 
 SUITE(namespace);
-
-enum { NOT_PERMITTED = 77 };
-
-static void write_text(const char *path, const char *text)
-{
-    int fd = open(path, O_WRONLY);
-
-    if (fd < 0 || write(fd, text, strlen(text)) < 0)
-        _exit(NOT_PERMITTED);
-    close(fd);
-}
-
-/* Makes the child root of new user and mount namespaces, with a new kqueue in `kq`. */
-static void enter_namespaces(int more)
-{
-    char users[32];
-    char groups[32];
-
-    snprintf(users, sizeof(users), "0 %u 1", geteuid());
-    snprintf(groups, sizeof(groups), "0 %u 1", getegid());
-    if (unshare(CLONE_NEWUSER | CLONE_NEWNS | more) < 0)
-        _exit(NOT_PERMITTED);
-    write_text("/proc/self/setgroups", "deny");
-    write_text("/proc/self/uid_map", users);
-    write_text("/proc/self/gid_map", groups);
-    require(mkdir("mount", 0700) == 0);
-    kq = kqueue();
-}
-
-static void run_if_permitted(void (*body)(void))
-{
-    int status = wait_status(start_child(body));
-
-    needs(status != NOT_PERMITTED << 8, "user namespaces are not permitted");
-    cr_assert_eq(status, 0);
-}
-
-static void mount_one(void)
-{
-    require(mount("none", "mount", "tmpfs", 0, NULL) == 0);
-}
-
-static bool has_event(int filter, int flags, unsigned int fflags, const struct timespec *timeout)
-{
-    struct kevent events[2];
-
-    return kevent(kq, NULL, 0, events, 2, timeout) == 1 && events[0].filter == filter &&
-           events[0].flags == flags && events[0].fflags == fflags;
-}
-
-static bool is_quiet(void)
-{
-    struct kevent event;
-    return kevent(kq, NULL, 0, &event, 1, &at_once) == 0;
-}
 
 static void watch_mounts(void)
 {
@@ -100,12 +45,12 @@ static void unmount_under_a_watch(void)
     }
 }
 
-Test(namespace, VNODE_20_detaching_the_file_system_is_eof_for_vnode_and_nothing_for_read)
+Test(namespace, detaching_the_file_system_is_eof_for_vnode_and_nothing_for_read)
 {
     run_if_permitted(unmount_under_a_watch);
 }
 
-static void delete_from_a_lower_layer(void)
+static void mount_an_overlay(void)
 {
     enter_namespaces(0);
     mount_one();
@@ -113,20 +58,46 @@ static void delete_from_a_lower_layer(void)
     require(mkdir("work", 0700) == 0 && mkdir("both", 0700) == 0 &&
             mkdir("low/directory", 0700) == 0);
     require(close(creat("low/file", 0600)) == 0);
+    require(close(creat("low/linked", 0600)) == 0 && link("low/linked", "low/other") == 0);
     if (mount("none", "both", "overlay", 0, "lowerdir=low,upperdir=high,workdir=work") < 0)
         _exit(NOT_PERMITTED);
+}
+
+static void delete_from_a_lower_layer(void)
+{
+    mount_an_overlay();
     for (int i = 0; i < 2; i++) {
         const char *path = i == 0 ? "both/file" : "both/directory";
-        require(try_change(open(path, O_RDONLY), EVFILT_VNODE, EV_ADD | EV_CLEAR, NOTE_DELETE, 0) ==
-                0);
+        require(try_change(open(path, O_RDONLY), EVFILT_VNODE, EV_ADD | EV_CLEAR,
+                           NOTE_DELETE | NOTE_LINK, 0) == 0);
         require(is_quiet() && remove(path) == 0);
         require(has_event(EVFILT_VNODE, EV_CLEAR, NOTE_DELETE, &at_once) && is_quiet());
     }
 }
 
-Test(namespace, VNODE_12_VNODE_13_deleting_from_a_lower_layer_of_an_overlay_is_delete)
+Test(namespace, deleting_from_a_lower_layer_of_an_overlay_is_delete)
 {
     run_if_permitted(delete_from_a_lower_layer);
+}
+
+static void copy_up_a_linked_file(void)
+{
+    const unsigned int mask = NOTE_WRITE | NOTE_ATTRIB | NOTE_DELETE;
+
+    mount_an_overlay();
+    int fd = open("both/linked", O_RDONLY);
+    require(try_change(fd, EVFILT_VNODE, EV_ADD | EV_CLEAR, mask, 0) == 0);
+    require(try_change(open("both/linked", O_RDONLY), EVFILT_READ, EV_ADD, 0, 0) == 0);
+    require(chmod("both/linked", 0644) == 0);
+    require(has_event(EVFILT_VNODE, EV_CLEAR, NOTE_ATTRIB, &at_once));
+    require(try_change(fd, EVFILT_VNODE, EV_DELETE, 0, 0) == 0);
+    require(write(open("both/linked", O_WRONLY), "x", 1) == 1);
+    require(has_event(EVFILT_READ, 0, 0, &at_once));
+}
+
+Test(namespace, a_file_with_two_links_stays_registered_when_an_overlay_copies_it_up)
+{
+    run_if_permitted(copy_up_a_linked_file);
 }
 
 Test(namespace, adding_fs_while_another_thread_waits_reports_no_mount)
@@ -140,32 +111,6 @@ Test(namespace, adding_fs_while_another_thread_waits_reports_no_mount)
         change(1, EVFILT_TIMER, EV_ADD | EV_ONESHOT, 0, 1);
         cr_assert(waiter_join(&waiter) == 1 && waiter.event.filter == EVFILT_TIMER);
     }
-}
-
-static void run_out_of_watches(void)
-{
-    enter_namespaces(0);
-    int first = open("first", O_RDWR | O_CREAT, 0600);
-    int second = open("second", O_RDWR | O_CREAT, 0600);
-
-    write_text("/proc/sys/user/max_inotify_watches", "1");
-    write_text("/proc/sys/user/max_inotify_instances", "1");
-    require(try_change(first, EVFILT_VNODE, EV_ADD | EV_CLEAR, NOTE_ATTRIB, 0) == 0);
-    require(try_change(second, EVFILT_VNODE, EV_ADD, NOTE_ATTRIB, 0) < 0 && errno == ENOSPC);
-    require(submit(kqueue(), make_change((uintptr_t)first, EVFILT_VNODE, EV_ADD, 0, 0)) < 0 &&
-            errno == EMFILE);
-    require(fchmod(first, 0644) == 0 && has_event(EVFILT_VNODE, EV_CLEAR, NOTE_ATTRIB, &at_once));
-
-    /* With no watch left for its parent, a directory's removal is found by looking again. */
-    require(try_change(first, EVFILT_VNODE, EV_DELETE, 0, 0) == 0);
-    require(try_change(open("mount", O_RDONLY), EVFILT_VNODE, EV_ADD, NOTE_DELETE, 0) == 0);
-    require(is_quiet() && rmdir("mount") == 0);
-    require(has_event(EVFILT_VNODE, 0, NOTE_DELETE, &patience));
-}
-
-Test(namespace, running_out_of_inotify_watches_or_instances_gives_a_clear_errno)
-{
-    run_if_permitted(run_out_of_watches);
 }
 
 static void ask_for_forks(void)

@@ -6,7 +6,7 @@
 
 SUITE(open);
 
-Test(open, OPEN_1_takes_the_lowest_number_and_is_always_close_on_exec)
+Test(open, takes_the_lowest_number_and_is_always_close_on_exec)
 {
     int lowest = must(dup(STDERR_FILENO));
     int before = count_descriptors() - 1;
@@ -14,10 +14,10 @@ Test(open, OPEN_1_takes_the_lowest_number_and_is_always_close_on_exec)
     close(lowest);
     cr_assert_eq(kqueue(), lowest);
     cr_assert_eq(fcntl(lowest, F_GETFD), FD_CLOEXEC);
-    cr_assert_eq(count_descriptors(), before + 4, "the root, two sets and the bell");
+    cr_assert_eq(count_descriptors(), before + 5, "the root, two sets, an eventfd and a timerfd");
 }
 
-Test(open, OPEN_1_fails_with_emfile_and_leaves_nothing_open)
+Test(open, fails_with_emfile_and_leaves_nothing_open)
 {
     int lowest = must(dup(STDERR_FILENO));
 
@@ -31,14 +31,14 @@ Test(open, OPEN_1_fails_with_emfile_and_leaves_nothing_open)
     }
 }
 
-Test(open, OPEN_2_kqueuex_takes_cloexec_and_refuses_unknown_bits)
+Test(open, kqueuex_takes_cloexec_and_refuses_unknown_bits)
 {
     cr_assert_eq(fcntl(must(kqueuex(KQUEUE_CLOEXEC)), F_GETFD), FD_CLOEXEC);
     expect_failure(kqueuex(0x2), EINVAL);
     expect_failure(kqueuex(0x80000000), EINVAL);
 }
 
-Test(open, OPEN_3_kqueue1_takes_cloexec_and_nonblock_only)
+Test(open, kqueue1_takes_cloexec_and_nonblock_only)
 {
     kq = must(kqueue1(O_CLOEXEC | O_NONBLOCK));
     cr_assert_eq(fcntl(kq, F_GETFD), FD_CLOEXEC);
@@ -46,7 +46,7 @@ Test(open, OPEN_3_kqueue1_takes_cloexec_and_nonblock_only)
     expect_failure(kqueue1(O_APPEND), EINVAL);
 }
 
-Test(open, OPEN_4_reading_or_writing_it_fails_as_on_an_epoll)
+Test(open, reading_or_writing_it_fails_as_on_an_epoll)
 {
     struct stat status;
     char byte = 0;
@@ -59,7 +59,7 @@ Test(open, OPEN_4_reading_or_writing_it_fails_as_on_an_epoll)
     cr_assert_eq(status.st_size, 0);
 }
 
-Test(open, OPEN_5_polls_readable_while_something_is_queued_and_never_writable)
+Test(open, polls_readable_while_something_is_queued_and_never_writable)
 {
     struct pair pipe = pipe_pair();
     struct pollfd entry = {.fd = kq, .events = POLLIN | POLLOUT};
@@ -73,7 +73,7 @@ Test(open, OPEN_5_polls_readable_while_something_is_queued_and_never_writable)
     cr_assert_not(is_readable(kq));
 }
 
-Test(open, OPEN_5_select_and_epoll_can_wait_on_it)
+Test(open, select_and_epoll_can_wait_on_it)
 {
     struct epoll_event entry = {.events = EPOLLIN};
     struct timeval zero = {0, 0};
@@ -89,7 +89,7 @@ Test(open, OPEN_5_select_and_epoll_can_wait_on_it)
     cr_assert_eq(select(kq + 1, &set, NULL, NULL, &zero), 1);
 }
 
-Test(open, OPEN_5_a_hang_up_of_a_deleted_descriptor_makes_it_readable_once_at_most)
+Test(open, a_hang_up_of_a_deleted_descriptor_makes_it_readable_once_at_most)
 {
     for (int filter = EVFILT_WRITE; filter <= EVFILT_READ; filter++) {
         struct pair sockets = unix_pair();
@@ -102,7 +102,7 @@ Test(open, OPEN_5_a_hang_up_of_a_deleted_descriptor_makes_it_readable_once_at_mo
     }
 }
 
-Test(open, OPEN_5_so_does_the_hang_up_of_a_disabled_one_that_was_closed_while_a_dup_lives)
+Test(open, so_does_the_hang_up_of_a_disabled_one_that_was_closed_while_a_dup_lives)
 {
     struct pair sockets = unix_pair();
 

@@ -31,7 +31,7 @@ static int collect_and_mark(struct kevent *events, int room)
     return count;
 }
 
-Test(order, ORDER_1_events_of_one_filter_come_in_the_order_they_were_queued)
+Test(order, events_of_one_filter_come_in_the_order_they_were_queued)
 {
     const int order[] = {2, 0, 1};
     struct pair pipes[3];
@@ -55,7 +55,7 @@ Test(order, ORDER_1_events_of_one_filter_come_in_the_order_they_were_queued)
         cr_assert_eq(events[i].ident, (uintptr_t)order[i]);
 }
 
-Test(order, ORDER_2_ORDER_5_one_call_returns_all_that_is_ready_and_nothing_twice)
+Test(order, one_call_returns_all_that_is_ready_and_nothing_twice)
 {
     enum { COUNT = 900 };
     static struct kevent events[4096];
@@ -69,7 +69,7 @@ Test(order, ORDER_2_ORDER_5_one_call_returns_all_that_is_ready_and_nothing_twice
     }
 }
 
-Test(order, ORDER_3_events_that_do_not_fit_are_kept_in_every_mode)
+Test(order, events_that_do_not_fit_are_kept_in_every_mode)
 {
     const int modes[] = {EV_ONESHOT, EV_CLEAR, EV_DISPATCH};
     struct kevent events[7];
@@ -89,7 +89,7 @@ Test(order, ORDER_3_events_that_do_not_fit_are_kept_in_every_mode)
     }
 }
 
-Test(order, ORDER_4_a_returned_level_registration_goes_to_the_back)
+Test(order, a_returned_level_registration_goes_to_the_back)
 {
     const int expected[] = {0, 1, 2, 0, 1, 2};
     struct kevent events[2];
@@ -106,7 +106,7 @@ Test(order, ORDER_4_a_returned_level_registration_goes_to_the_back)
     }
 }
 
-Test(order, ORDER_4_no_filter_starves_another)
+Test(order, no_filter_starves_another)
 {
     struct kevent events[5];
 
@@ -122,7 +122,7 @@ Test(order, ORDER_4_no_filter_starves_another)
     }
 }
 
-Test(order, ORDER_4_a_timer_is_not_starved_by_events_that_are_always_ready)
+Test(order, a_timer_is_not_starved_by_events_that_are_always_ready)
 {
     int64_t deadline = uptime() + patience.tv_sec * 1000 * MS;
     struct kevent event = {0};
@@ -135,7 +135,7 @@ Test(order, ORDER_4_a_timer_is_not_starved_by_events_that_are_always_ready)
     cr_assert_eq(event.filter, EVFILT_TIMER);
 }
 
-Test(order, ORDER_5_stale_and_disabled_entries_use_no_slot)
+Test(order, stale_and_disabled_entries_use_no_slot)
 {
     struct pair pipe = pipe_pair();
     struct kevent event;

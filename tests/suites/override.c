@@ -3,7 +3,6 @@
 #include "support/support.h"
 
 #include <sys/syscall.h>
-#include <sys/time.h>
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
@@ -57,7 +56,9 @@ Test(override, they_keep_errno_and_libcs_errors)
     expect_failure(sigaction(0, NULL, NULL), EINVAL);
     expect_failure(sigaction(SIGKILL, &(struct sigaction){.sa_handler = count_it}, NULL), EINVAL);
     expect_failure((intptr_t)signal(65, SIG_IGN), EINVAL);
-    expect_failure((intptr_t)signal(SIGUSR1, SIG_ERR), EINVAL);
+    /* musl's own takes it for a handler. */
+    if (ON_GLIBC || linkage().sees_sigaction)
+        expect_failure((intptr_t)signal(SIGUSR1, SIG_ERR), EINVAL);
     expect_failure(kill(getpid(), 999), EINVAL);
 }
 
@@ -94,12 +95,10 @@ static void close_and_set_a_signal(int number)
 
 Test(override, close_and_sigaction_work_from_a_handler_that_interrupts_kevent)
 {
-    const struct itimerval often = {{0, 60}, {0, 60}};
     int file = pipe_pair().theirs;
     struct kevent event;
 
-    signal(SIGALRM, close_and_set_a_signal);
-    must(setitimer(ITIMER_REAL, &often, NULL));
+    start_interrupting(close_and_set_a_signal, 60);
     for (int round = 0; round < 500; round++) {
         int fd = must(dup(file));
         int victim = round % 2 ? must(kqueue()) : kq;
@@ -115,7 +114,7 @@ Test(override, close_and_sigaction_work_from_a_handler_that_interrupts_kevent)
         if (round % 2)
             close(fd);
     }
-    must(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL));
+    stop_interrupting();
 }
 
 static pthread_barrier_t barrier;
@@ -271,6 +270,7 @@ Test(override, the_older_ways_to_set_a_disposition_are_seen)
 
 Test(override, signal_is_seen_under_the_name_that_strict_iso_c_gives_it)
 {
+    needs(ON_GLIBC, "only glibc gives it another name");
     needs(linkage().sees_sigaction, "this signal() is not seen");
     add(SIGWINCH, EVFILT_SIGNAL, 0);
     strict_signal(SIGWINCH, count_it);

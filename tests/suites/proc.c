@@ -1,11 +1,12 @@
 #include "support/support.h"
 
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
 
 SUITE(proc);
 
-enum { ENDED = EV_EOF | EV_ONESHOT | EV_CLEAR, STATUS = 0x0700 };
+enum { ENDED = EV_EOF | EV_ONESHOT | EV_CLEAR, STATUS = 0x0700, NOBODY = 65534 };
 
 /* The child takes one step for each letter that the test sends, and answers when it has. */
 static struct pair channel;
@@ -83,7 +84,7 @@ static bool kernel_keeps_exit_status(void)
     return major > 6 || (major == 6 && strtol(end + 1, NULL, 10) >= 15);
 }
 
-Test(proc, PROC_1_any_live_process_is_accepted_and_no_other_number)
+Test(proc, any_live_process_is_accepted_and_no_other_number)
 {
     pid_t child = start_stepper();
 
@@ -97,7 +98,7 @@ Test(proc, PROC_1_any_live_process_is_accepted_and_no_other_number)
     expect_failure(try_change(UINTPTR_MAX, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0), ESRCH);
 }
 
-Test(proc, PROC_2_PROC_3_an_exit_gives_the_wait_status_once_and_does_not_reap)
+Test(proc, an_exit_gives_the_wait_status_once_and_does_not_reap)
 {
     pid_t child = start_stepper();
     int before = count_descriptors();
@@ -116,7 +117,7 @@ Test(proc, PROC_2_PROC_3_an_exit_gives_the_wait_status_once_and_does_not_reap)
     await_event(child, EVFILT_PROC, ENDED, NOTE_EXIT | NOTE_EXITSTATUS, SIGKILL);
 }
 
-Test(proc, PROC_2_a_process_that_is_not_our_child_gives_its_status_too)
+Test(proc, a_process_that_is_not_our_child_gives_its_status_too)
 {
     start_stepper();
     pid_t grandchild = step('g');
@@ -126,18 +127,17 @@ Test(proc, PROC_2_a_process_that_is_not_our_child_gives_its_status_too)
     await_event(grandchild, EVFILT_PROC, ENDED, NOTE_EXIT, STATUS);
 }
 
-Test(proc, PROC_3_reaping_first_loses_neither_the_event_nor_its_status)
+Test(proc, reaping_first_loses_neither_the_event_nor_its_status)
 {
     pid_t child = start_stepper();
 
     watch(child, NOTE_EXIT);
     finish(child, 'x');
     wait_status(child);
-    expect_event(child, EVFILT_PROC, ENDED, NOTE_EXIT,
-                 kernel_keeps_exit_status() ? STATUS : ANY_DATA);
+    expect_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, kernel_keeps_exit_status() ? STATUS : -1);
 }
 
-Test(proc, PROC_3_on_an_older_kernel_reaping_first_leaves_status_0)
+Test(proc, on_an_older_kernel_reaping_first_leaves_status_minus_1)
 {
     needs(refuse_system_call(SYS_ioctl, ENOTTY), "seccomp is not available");
     for (int reaps = 0; reaps <= 1; reaps++) {
@@ -146,11 +146,68 @@ Test(proc, PROC_3_on_an_older_kernel_reaping_first_leaves_status_0)
         finish(child, 'x');
         if (reaps)
             wait_status(child);
-        expect_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, reaps ? 0 : STATUS);
+        expect_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, reaps ? -1 : STATUS);
     }
 }
 
-Test(proc, PROC_4_a_zombie_reports_at_once_or_is_refused_without_note_exit)
+static void exit_with_7(void)
+{
+    _exit(7);
+}
+
+static pid_t start_zombie(void (*body)(void))
+{
+    pid_t child = start_child(body);
+    siginfo_t info;
+
+    must(waitid(P_PID, (id_t)child, &info, WEXITED | WNOWAIT));
+    return child;
+}
+
+static pid_t sibling;
+static int expected_status;
+
+static void read_status_of_sibling(void)
+{
+    struct kevent event = make_change((uintptr_t)sibling, EVFILT_PROC, EV_ADD, NOTE_EXIT, 0);
+
+    require(kevent(kqueue(), &event, 1, &event, 1, &at_once) == 1);
+    require(event.fflags == NOTE_EXIT && event.data == expected_status);
+}
+
+/* Dumpable, or Linux 5.10 would hide our own descriptors from us too. */
+static void read_status_as_another_user(void)
+{
+    require(setgid(NOBODY) == 0 && setuid(NOBODY) == 0 && prctl(PR_SET_DUMPABLE, 1) == 0);
+    read_status_of_sibling();
+}
+
+Test(proc, the_status_of_another_users_zombie_is_minus_1)
+{
+    needs(geteuid() == 0, "only root can be two users");
+    sibling = start_zombie(exit_with_7);
+    expected_status = -1;
+    expect_child_to_pass(read_status_as_another_user);
+}
+
+Test(proc, a_true_status_of_0_is_reported_for_a_zombie_that_is_not_our_child)
+{
+    sibling = start_zombie(leave_child);
+    expect_child_to_pass(read_status_of_sibling);
+}
+
+Test(proc, note_exitstatus_alone_asks_for_the_exit)
+{
+    pid_t child = start_stepper();
+
+    watch(child, NOTE_EXITSTATUS);
+    finish(child, 'x');
+    expect_event(child, EVFILT_PROC, ENDED, NOTE_EXITSTATUS, STATUS);
+    watch(child, NOTE_EXITSTATUS);
+    expect_event(child, EVFILT_PROC, ENDED, NOTE_EXITSTATUS, STATUS);
+}
+
+Test(proc, a_zombie_reports_at_once_or_is_refused_without_note_exit)
 {
     pid_t child = start_stepper();
 
@@ -160,7 +217,7 @@ Test(proc, PROC_4_a_zombie_reports_at_once_or_is_refused_without_note_exit)
     expect_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, STATUS);
 }
 
-Test(proc, PROC_5_without_note_exit_the_exit_ends_the_registration_in_silence)
+Test(proc, without_note_exit_the_exit_ends_the_registration_in_silence)
 {
     pid_t child = start_stepper();
 
@@ -176,7 +233,7 @@ Test(proc, PROC_5_without_note_exit_the_exit_ends_the_registration_in_silence)
     expect_event(child, EVFILT_PROC, ENDED, NOTE_FORK, 0);
 }
 
-Test(proc, PROC_6_fork_is_reported_and_a_failed_exec_is_not)
+Test(proc, fork_is_reported_and_a_failed_exec_is_not)
 {
     pid_t child = start_stepper();
     int before = count_descriptors();
@@ -192,7 +249,7 @@ Test(proc, PROC_6_fork_is_reported_and_a_failed_exec_is_not)
     cr_assert_eq(count_descriptors(), before + 1, "the connector is closed when not needed");
 }
 
-Test(proc, PROC_7_notes_merge_and_only_those_asked_for_appear)
+Test(proc, notes_merge_and_only_those_asked_for_appear)
 {
     const unsigned int masks[] = {NOTE_FORK | NOTE_EXEC | NOTE_EXIT, NOTE_EXEC | NOTE_EXIT};
 
@@ -212,7 +269,7 @@ static struct kevent next_event(void)
     return event;
 }
 
-Test(proc, PROC_8_PROC_9_note_track_announces_each_child_and_then_follows_it)
+Test(proc, note_track_announces_each_child_and_then_follows_it)
 {
     pid_t child = start_stepper();
     struct kevent entry =
@@ -241,7 +298,35 @@ Test(proc, PROC_8_PROC_9_note_track_announces_each_child_and_then_follows_it)
     }
 }
 
-Test(proc, PROC_9_a_child_that_cannot_be_followed_gives_note_trackerr)
+static pthread_t first_thread;
+
+static void *exit_after_first_thread(void *unused)
+{
+    pthread_join(first_thread, &unused);
+    _exit(7);
+}
+
+static void leave_first_thread_first(void)
+{
+    pthread_t other;
+
+    first_thread = pthread_self();
+    require(pthread_create(&other, NULL, exit_after_first_thread, NULL) == 0);
+    pthread_exit(NULL);
+}
+
+Test(proc, a_followed_childs_status_is_not_that_of_its_first_thread)
+{
+    needs(!UNDER_TSAN, "TSan cannot join the first thread");
+    needs(ON_GLIBC, "musl hangs in joining the first thread of a forked child");
+    watch_through_connector(getpid(), NOTE_TRACK | NOTE_EXIT);
+    pid_t child = start_child(leave_first_thread_first);
+    cr_assert_eq(wait_status(child), STATUS);
+    cr_assert_eq(next_event().fflags, NOTE_CHILD);
+    await_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, STATUS);
+}
+
+Test(proc, a_child_that_cannot_be_followed_gives_note_trackerr)
 {
     pid_t child = start_stepper();
     struct kevent events[3];
@@ -253,7 +338,7 @@ Test(proc, PROC_9_a_child_that_cannot_be_followed_gives_note_trackerr)
     cr_assert(events[1].ident == (uintptr_t)child && events[1].fflags == NOTE_TRACKERR);
 }
 
-Test(proc, PROC_10_by_the_time_of_note_exit_its_descriptors_are_closed)
+Test(proc, by_the_time_of_note_exit_its_descriptors_are_closed)
 {
     pid_t child = start_stepper();
     char byte;
@@ -297,4 +382,54 @@ Test(proc, procdesc_reports_the_exit_on_a_pidfd_until_that_is_closed)
         change(pidfd, EVFILT_PROCDESC, EV_ADD, NOTE_EXIT, 0);
     }
     cr_assert_eq(wait_status(child), STATUS);
+}
+
+Test(proc, procdesc_leaves_the_pidfd_as_it_was_and_needs_nothing_from_proc)
+{
+    pid_t child = start_stepper();
+    int pidfd = must(syscall(SYS_pidfd_open, child, 0));
+
+    must(fcntl(pidfd, F_SETSIG, SIGUSR1));
+    change(pidfd, EVFILT_PROCDESC, EV_ADD, NOTE_EXIT, 0);
+    cr_assert_eq(fcntl(pidfd, F_GETSIG), SIGUSR1);
+    change(pidfd, EVFILT_PROCDESC, EV_DELETE, 0, 0);
+
+    /* No file can be opened from here on. */
+    limit_descriptors(1);
+    change(pidfd, EVFILT_PROCDESC, EV_ADD, NOTE_EXITSTATUS, 0);
+    finish(child, 'x');
+    cr_assert(is_readable(kq));
+    expect_event(pidfd, EVFILT_PROCDESC, EV_EOF | EV_ONESHOT, NOTE_EXITSTATUS, STATUS);
+    cr_assert_not(is_readable(kq));
+}
+
+Test(proc, procdesc_shares_a_pidfd_with_read_and_wakes_a_waiter)
+{
+    pid_t child = start_stepper();
+    int pidfd = must(syscall(SYS_pidfd_open, child, 0));
+    struct waiter waiter;
+
+    add(pidfd, EVFILT_READ, EV_DISABLE);
+    waiter_start(&waiter, kq);
+    change(pidfd, EVFILT_PROCDESC, EV_ADD, NOTE_EXIT, 0);
+    finish(child, 'x');
+    cr_assert(waiter_join(&waiter) == 1 && waiter.event.data == STATUS);
+    change(pidfd, EVFILT_READ, EV_ENABLE, 0, 0);
+    expect_event(pidfd, EVFILT_READ, 0, 0, ANY_DATA);
+}
+
+Test(proc, procdesc_without_note_exit_ends_in_silence)
+{
+    pid_t child = start_stepper();
+    int pidfd = must(syscall(SYS_pidfd_open, child, 0));
+
+    expect_failure(
+        try_change(must(open("/proc/self", O_RDONLY)), EVFILT_PROCDESC, EV_ADD, NOTE_EXIT, 0),
+        EINVAL);
+    add(pidfd, EVFILT_PROCDESC, 0);
+    finish(child, 'x');
+    expect_quiet();
+    cr_assert_not(is_readable(kq));
+    expect_unregistered(pidfd, EVFILT_PROCDESC);
+    expect_failure(try_change(pidfd, EVFILT_PROCDESC, EV_ADD, 0, 0), ESRCH);
 }

@@ -13,7 +13,7 @@ static int open_fifo(int mode)
     return must(open("fifo", mode | O_NONBLOCK));
 }
 
-Test(read_other, READ_12_a_pipe_fires_with_its_byte_count_and_ignores_note_lowat)
+Test(read_other, a_pipe_fires_with_its_byte_count_and_ignores_note_lowat)
 {
     struct pair pipe = pipe_pair();
 
@@ -24,7 +24,7 @@ Test(read_other, READ_12_a_pipe_fires_with_its_byte_count_and_ignores_note_lowat
     expect_event(pipe.ours, EVFILT_READ, 0, 0, 3);
 }
 
-Test(read_other, READ_13_the_last_writers_close_is_a_lasting_eof)
+Test(read_other, the_last_writers_close_is_a_lasting_eof)
 {
     struct pair pipe = pipe_pair();
     int second_writer = must(dup(pipe.theirs));
@@ -40,18 +40,7 @@ Test(read_other, READ_13_the_last_writers_close_is_a_lasting_eof)
     expect_event(pipe.ours, EVFILT_READ, EV_EOF, 0, 0);
 }
 
-Test(read_other, READ_14_under_clear_each_write_reports_and_no_read_does)
-{
-    struct pair pipe = pipe_pair();
-
-    add(pipe.ours, EVFILT_READ, EV_CLEAR);
-    put(pipe.theirs, 5);
-    expect_event(pipe.ours, EVFILT_READ, EV_CLEAR, 0, 5);
-    take(pipe.ours, 2);
-    expect_quiet();
-}
-
-Test(read_other, READ_15_a_write_end_is_silent_until_the_reader_closes)
+Test(read_other, a_write_end_is_silent_until_the_reader_closes)
 {
     struct pair pipe = pipe_pair();
 
@@ -62,7 +51,7 @@ Test(read_other, READ_15_a_write_end_is_silent_until_the_reader_closes)
     expect_event(pipe.theirs, EVFILT_READ, EV_EOF, 0, 0);
 }
 
-Test(read_other, READ_16_a_fifo_has_eof_only_between_writers)
+Test(read_other, a_fifo_has_eof_only_between_writers)
 {
     int reader = open_fifo(O_RDONLY);
 
@@ -76,7 +65,7 @@ Test(read_other, READ_16_a_fifo_has_eof_only_between_writers)
     expect_event(reader, EVFILT_READ, 0, 0, 2);
 }
 
-Test(read_other, READ_17_a_fifo_opened_for_writing_never_fires)
+Test(read_other, a_fifo_opened_for_writing_never_fires)
 {
     int reader = open_fifo(O_RDONLY);
     int writer = open_fifo(O_WRONLY);
@@ -88,7 +77,7 @@ Test(read_other, READ_17_a_fifo_opened_for_writing_never_fires)
     expect_quiet_for(5);
 }
 
-Test(read_other, READ_23_a_terminal_counts_finished_lines_and_reports_hang_up)
+Test(read_other, a_terminal_counts_finished_lines_and_reports_hang_up)
 {
     struct pair terminal = terminal_pair();
 
@@ -102,7 +91,7 @@ Test(read_other, READ_23_a_terminal_counts_finished_lines_and_reports_hang_up)
     await_event(terminal.ours, EVFILT_READ, EV_EOF, 0, 0);
 }
 
-Test(read_other, READ_24_a_pty_master_counts_output_and_ends_with_the_slave)
+Test(read_other, a_pty_master_counts_output_and_ends_with_the_slave)
 {
     struct pair terminal = terminal_pair();
 
@@ -116,7 +105,7 @@ Test(read_other, READ_24_a_pty_master_counts_output_and_ends_with_the_slave)
     await_event(terminal.theirs, EVFILT_READ, EV_EOF, 0, 0);
 }
 
-Test(read_other, READ_25_an_eventfd_reports_its_counter_and_keeps_it)
+Test(read_other, an_eventfd_reports_its_counter_and_keeps_it)
 {
     int fd = must(eventfd(0, EFD_SEMAPHORE));
     eventfd_t value;
@@ -129,7 +118,7 @@ Test(read_other, READ_25_an_eventfd_reports_its_counter_and_keeps_it)
     expect_event(fd, EVFILT_READ, 0, 0, 0x123456788f);
 }
 
-Test(read_other, READ_26_a_kqueue_reports_how_many_events_wait_and_loses_none)
+Test(read_other, a_kqueue_reports_how_many_events_wait_and_loses_none)
 {
     struct pair sockets = unix_pair();
     struct kevent events[4];
@@ -150,7 +139,7 @@ Test(read_other, READ_26_a_kqueue_reports_how_many_events_wait_and_loses_none)
     expect_quiet();
 }
 
-Test(read_other, READ_26_under_clear_a_kqueue_reports_each_arrival_once)
+Test(read_other, under_clear_a_kqueue_reports_each_arrival_once)
 {
     struct pair pipe = pipe_pair();
     int inner = must(kqueue());
@@ -169,7 +158,7 @@ Test(read_other, READ_26_under_clear_a_kqueue_reports_each_arrival_once)
     await_event(inner, EVFILT_READ, EV_CLEAR, 0, 1);
 }
 
-Test(read_other, READ_26_under_clear_an_arrival_is_reported_while_older_events_wait)
+Test(read_other, under_clear_an_arrival_is_reported_while_older_events_wait)
 {
     int inner = must(kqueue());
 
@@ -187,7 +176,7 @@ Test(read_other, READ_26_under_clear_an_arrival_is_reported_while_older_events_w
     }
 }
 
-Test(read_other, READ_26_a_kqueue_fires_for_a_level_event_that_it_has_already_returned)
+Test(read_other, a_kqueue_fires_for_a_level_event_that_it_has_already_returned)
 {
     struct pair sockets = unix_pair();
     int inner = must(kqueue());
@@ -199,22 +188,7 @@ Test(read_other, READ_26_a_kqueue_fires_for_a_level_event_that_it_has_already_re
     expect_event(inner, EVFILT_READ, 0, 0, 1);
 }
 
-Test(read_other, READ_26_a_kqueue_takes_no_other_filter_and_nests_two_deep)
-{
-    int inner = must(kqueue());
-
-    expect_failure(try_change(must(dup(inner)), EVFILT_WRITE, EV_ADD, 0, 0), EINVAL);
-    expect_failure(try_change(must(dup(kq)), EVFILT_READ, EV_ADD, 0, 0), EINVAL);
-    expect_failure(try_change(inner, EVFILT_VNODE, EV_ADD, 0, 0), EINVAL);
-    add(inner, EVFILT_READ, 0);
-    expect_failure(submit(inner, make_change((uintptr_t)kq, EVFILT_READ, EV_ADD, 0, 0)), ELOOP);
-    expect_failure(submit(must(kqueue()), make_change((uintptr_t)kq, EVFILT_READ, EV_ADD, 0, 0)),
-                   ELOOP);
-    change(inner, EVFILT_READ, EV_DELETE, 0, 0);
-    change_on(inner, kq, EVFILT_READ, EV_ADD, 0, 0);
-}
-
-Test(read_other, READ_27_dev_null_never_fires_and_dev_zero_always_does)
+Test(read_other, dev_null_never_fires_and_dev_zero_always_does)
 {
     int zero = must(open("/dev/zero", O_RDONLY));
 
@@ -225,12 +199,23 @@ Test(read_other, READ_27_dev_null_never_fires_and_dev_zero_always_does)
     expect_event(zero, EVFILT_READ, 0, 0, 0);
 }
 
-Test(read_other, READ_27_dev_null_fires_for_those_who_ask_to_hear_of_the_end_of_a_file)
+Test(read_other, dev_null_fires_for_those_who_ask_to_hear_of_the_end_of_a_file)
 {
     int null = must(open("/dev/null", O_RDONLY));
 
     change(null, EVFILT_READ, EV_ADD, NOTE_EOF, 0);
     expect_event(null, EVFILT_READ, 0, NOTE_EOF, 0);
+}
+
+Test(read_other, ev_poll_makes_a_file_readable_at_its_end)
+{
+    int fd = make_file("file", 0);
+
+    add(fd, EVFILT_READ, EV_POLL);
+    expect_event(fd, EVFILT_READ, 0, 0, 0);
+    change(fd, EVFILT_READ, EV_DELETE, 0, 0);
+    add(fd, EVFILT_READ, 0);
+    expect_quiet();
 }
 
 Test(read_other, other_pollable_descriptors_fire_with_data_1)

@@ -1,7 +1,5 @@
 #include "support/support.h"
 
-#include <linux/netlink.h>
-
 SUITE(read_socket);
 
 static struct pair (*const streams[])(void) = {tcp_pair, unix_pair};
@@ -12,7 +10,7 @@ static void set_receive_mark(int fd, int mark)
     must(setsockopt(fd, SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof(mark)));
 }
 
-Test(read_socket, READ_1_data_is_the_unread_byte_count)
+Test(read_socket, data_is_the_unread_byte_count)
 {
     FOR_EACH_STREAM (i) {
         struct pair sockets = streams[i]();
@@ -25,7 +23,7 @@ Test(read_socket, READ_1_data_is_the_unread_byte_count)
     }
 }
 
-Test(read_socket, READ_1_it_waits_for_so_rcvlowat)
+Test(read_socket, it_waits_for_so_rcvlowat)
 {
     FOR_EACH_STREAM (i) {
         struct pair sockets = streams[i]();
@@ -39,7 +37,7 @@ Test(read_socket, READ_1_it_waits_for_so_rcvlowat)
     }
 }
 
-Test(read_socket, READ_1_a_unix_sockets_mark_raised_after_an_event_needs_another_add)
+Test(read_socket, a_unix_sockets_mark_raised_after_an_event_needs_another_add)
 {
     struct pair sockets = unix_pair();
 
@@ -52,7 +50,23 @@ Test(read_socket, READ_1_a_unix_sockets_mark_raised_after_an_event_needs_another
     expect_quiet();
 }
 
-Test(read_socket, READ_2_note_lowat_is_a_threshold_for_this_registration_only)
+Test(read_socket, a_unix_sockets_raised_mark_is_found_without_another_add_in_time)
+{
+    struct pair sockets = unix_pair();
+    struct kevent event;
+    int early = 0;
+
+    add(sockets.ours, EVFILT_READ, 0);
+    put(sockets.theirs, 1);
+    expect_event(sockets.ours, EVFILT_READ, 0, 0, 1);
+    set_receive_mark(sockets.ours, 10);
+    while (collect(kq, &event, 1) == 1)
+        cr_assert_lt(++early, 256);
+    put(sockets.theirs, 9);
+    expect_event(sockets.ours, EVFILT_READ, 0, 0, 10);
+}
+
+Test(read_socket, note_lowat_is_a_threshold_for_this_registration_only)
 {
     FOR_EACH_STREAM (i) {
         struct pair sockets = streams[i]();
@@ -73,7 +87,7 @@ Test(read_socket, READ_2_note_lowat_is_a_threshold_for_this_registration_only)
     }
 }
 
-Test(read_socket, READ_2_note_lowat_may_be_below_so_rcvlowat_or_0)
+Test(read_socket, note_lowat_may_be_below_so_rcvlowat_or_0)
 {
     FOR_EACH_STREAM (i) {
         struct pair sockets = streams[i]();
@@ -88,7 +102,7 @@ Test(read_socket, READ_2_note_lowat_may_be_below_so_rcvlowat_or_0)
     }
 }
 
-Test(read_socket, READ_2_note_lowat_works_in_every_mode)
+Test(read_socket, note_lowat_works_in_every_mode)
 {
     const int modes[] = {EV_CLEAR, EV_ONESHOT, EV_DISPATCH};
 
@@ -106,7 +120,7 @@ Test(read_socket, READ_2_note_lowat_works_in_every_mode)
     }
 }
 
-Test(read_socket, READ_3_the_end_fires_whatever_the_threshold_or_the_unread_bytes)
+Test(read_socket, the_end_fires_whatever_the_threshold_or_the_unread_bytes)
 {
     FOR_EACH_STREAM (i) {
         struct pair sockets = streams[i]();
@@ -118,7 +132,7 @@ Test(read_socket, READ_3_the_end_fires_whatever_the_threshold_or_the_unread_byte
     }
 }
 
-Test(read_socket, READ_3_a_local_shutdown_of_reading_is_an_end)
+Test(read_socket, a_local_shutdown_of_reading_is_an_end)
 {
     FOR_EACH_STREAM (i) {
         struct pair sockets = streams[i]();
@@ -128,7 +142,7 @@ Test(read_socket, READ_3_a_local_shutdown_of_reading_is_an_end)
     }
 }
 
-Test(read_socket, READ_4_the_end_is_permanent)
+Test(read_socket, the_end_is_permanent)
 {
     FOR_EACH_STREAM (i) {
         struct pair sockets = streams[i]();
@@ -142,15 +156,17 @@ Test(read_socket, READ_4_the_end_is_permanent)
 
 static void expect_error_until_fetched(int fd, int filter, int error)
 {
+    unsigned int inferred = has_whole_tcp_info() ? (unsigned int)error : ECONNRESET;
+
     kq = must(kqueue());
     add(fd, filter, 0);
-    await_event(fd, filter, EV_EOF, (unsigned int)error, ANY_DATA);
-    expect_event(fd, filter, EV_EOF, (unsigned int)error, ANY_DATA);
+    await_event(fd, filter, EV_EOF, inferred, ANY_DATA);
+    expect_event(fd, filter, EV_EOF, inferred, ANY_DATA);
     cr_assert_eq(pending_error(fd), error);
     expect_event(fd, filter, EV_EOF, 0, ANY_DATA);
 }
 
-Test(read_socket, READ_5_READ_6_WRITE_3_the_error_is_reported_and_not_consumed)
+Test(read_socket, the_error_is_reported_and_not_consumed)
 {
     for (int filter = EVFILT_WRITE; filter <= EVFILT_READ; filter++) {
         struct pair accepted = tcp_pair();
@@ -166,7 +182,7 @@ Test(read_socket, READ_5_READ_6_WRITE_3_the_error_is_reported_and_not_consumed)
     }
 }
 
-Test(read_socket, READ_5_a_unix_peer_that_leaves_bytes_unread_is_a_plain_close)
+Test(read_socket, a_unix_peer_that_leaves_bytes_unread_is_a_plain_close)
 {
     struct pair sockets = unix_pair();
 
@@ -177,7 +193,7 @@ Test(read_socket, READ_5_a_unix_peer_that_leaves_bytes_unread_is_a_plain_close)
     cr_assert_eq(pending_error(sockets.ours), ECONNRESET, "as Linux has it");
 }
 
-Test(read_socket, READ_7_WRITE_5_a_refused_datagram_fires_without_eof_until_fetched)
+Test(read_socket, a_refused_datagram_fires_without_eof_until_fetched)
 {
     struct sockaddr_in address;
     int deaf = bound_socket(SOCK_DGRAM, &address);
@@ -196,7 +212,7 @@ Test(read_socket, READ_7_WRITE_5_a_refused_datagram_fires_without_eof_until_fetc
     expect_quiet();
 }
 
-Test(read_socket, READ_8_a_socket_is_silent_until_it_is_connected_and_has_data)
+Test(read_socket, a_socket_is_silent_until_it_is_connected_and_has_data)
 {
     struct sockaddr_in address;
     int listener = tcp_listener(&address);
@@ -215,18 +231,19 @@ Test(read_socket, READ_8_a_socket_is_silent_until_it_is_connected_and_has_data)
 
 static void expect_backlog_to_count_down(int listener)
 {
+    bool is_counted = has_whole_tcp_info();
     struct kevent event = {0};
 
-    while (event.data < 3)
+    while (is_counted && event.data < 3)
         event = await_event(listener, EVFILT_READ, 0, 0, POSITIVE_DATA);
     for (int waiting = 3; waiting > 0; waiting--) {
-        expect_event(listener, EVFILT_READ, 0, 0, waiting);
+        await_event(listener, EVFILT_READ, 0, 0, is_counted ? waiting : 1);
         must(accept(listener, NULL, NULL));
     }
     expect_quiet();
 }
 
-Test(read_socket, READ_9_a_listeners_data_is_the_connections_waiting)
+Test(read_socket, a_listeners_data_is_the_connections_waiting)
 {
     struct sockaddr_in address;
     int listener = bound_socket(SOCK_STREAM, &address);
@@ -240,19 +257,45 @@ Test(read_socket, READ_9_a_listeners_data_is_the_connections_waiting)
     expect_backlog_to_count_down(listener);
 }
 
-Test(read_socket, READ_9_a_unix_listener_counts_its_connections_too)
+Test(read_socket, a_unix_listener_reports_one_connection_at_a_time)
 {
     int listener = unix_listener("socket");
 
-    needs(socket(AF_NETLINK, SOCK_DGRAM, NETLINK_SOCK_DIAG) >= 0, "the kernel has no sock_diag");
     add(listener, EVFILT_READ, 0);
     for (int i = 0; i < 3; i++)
         connect_unix(must(socket(AF_UNIX, SOCK_STREAM, 0)), "socket");
-    expect_event(listener, EVFILT_READ, 0, 0, 3);
-    expect_backlog_to_count_down(listener);
+    for (int i = 0; i < 3; i++) {
+        expect_event(listener, EVFILT_READ, 0, 0, 1);
+        must(accept(listener, NULL, NULL));
+    }
+    expect_quiet();
 }
 
-Test(read_socket, READ_10_a_datagram_sockets_data_is_the_size_of_the_first)
+Test(read_socket, note_lowat_holds_no_datagram_back)
+{
+    struct sockaddr_in address;
+    int fd = bound_socket(SOCK_DGRAM, &address);
+    int sender = connecting_socket(SOCK_DGRAM, &address);
+
+    change(fd, EVFILT_READ, EV_ADD, NOTE_LOWAT, 10);
+    expect_quiet();
+    for (int i = 0; i < 4; i++)
+        put(sender, 3);
+    await_event(fd, EVFILT_READ, 0, 0, 3);
+}
+
+Test(read_socket, note_lowat_does_not_wait_behind_an_urgent_mark)
+{
+    struct pair sockets = tcp_pair();
+
+    change(sockets.ours, EVFILT_READ, EV_ADD, NOTE_LOWAT, 10);
+    cr_assert_eq(send(sockets.theirs, "abc!", 4, MSG_OOB), 4);
+    put(sockets.theirs, 20);
+    await_poll(sockets.ours, POLLPRI);
+    expect_event(sockets.ours, EVFILT_READ, EV_OOBAND, 0, 3);
+}
+
+Test(read_socket, a_datagram_sockets_data_is_the_size_of_the_first)
 {
     struct sockaddr_in address;
     int fd = bound_socket(SOCK_DGRAM, &address);
@@ -270,7 +313,7 @@ Test(read_socket, READ_10_a_datagram_sockets_data_is_the_size_of_the_first)
     expect_quiet();
 }
 
-Test(read_socket, READ_11_under_clear_each_arrival_and_the_end_report_once)
+Test(read_socket, under_clear_each_arrival_and_the_end_report_once)
 {
     FOR_EACH_STREAM (i) {
         struct pair sockets = streams[i]();
@@ -298,7 +341,7 @@ Test(read_socket, a_read_edge_raises_no_write_edge)
     }
 }
 
-Test(read_socket, READ_1_an_urgent_byte_does_not_hide_the_data_behind_it)
+Test(read_socket, an_urgent_byte_does_not_hide_the_data_behind_it)
 {
     struct pair sockets = tcp_pair();
 
@@ -307,8 +350,28 @@ Test(read_socket, READ_1_an_urgent_byte_does_not_hide_the_data_behind_it)
     must(shutdown(sockets.theirs, SHUT_WR));
     await_poll(sockets.ours, POLLRDHUP);
     add(sockets.ours, EVFILT_READ, 0);
-    expect_event(sockets.ours, EVFILT_READ, EV_EOF, 0, 5);
+    expect_event(sockets.ours, EVFILT_READ, EV_EOF | EV_OOBAND, 0, 5);
     take(sockets.ours, 5);
+}
+
+Test(read_socket, urgent_data_alone_fires_only_with_ev_ooband)
+{
+    struct pair sockets = tcp_pair();
+    int plain = must(kqueue());
+    char byte;
+
+    change_on(plain, sockets.ours, EVFILT_READ, EV_ADD, 0, 0);
+    add(sockets.ours, EVFILT_READ, EV_OOBAND);
+    expect_quiet();
+    cr_assert_eq(send(sockets.theirs, "!", 1, MSG_OOB), 1);
+    await_event(sockets.ours, EVFILT_READ, EV_OOBAND, 0, 0);
+    expect_quiet_on(plain);
+    cr_assert_not(is_readable(plain));
+    cr_assert_eq(recv(sockets.ours, &byte, 1, MSG_OOB), 1);
+    expect_quiet();
+    put(sockets.theirs, 2);
+    await_event(sockets.ours, EVFILT_READ, 0, 0, 2);
+    expect_event_on(plain, sockets.ours, EVFILT_READ, 0, 0, 2);
 }
 
 Test(read_socket, except_reports_urgent_data_apart_from_reading)
@@ -344,4 +407,19 @@ Test(read_socket, except_works_in_every_mode)
         await_event(sockets.ours, EVFILT_EXCEPT, modes[i], NOTE_OOB, 0);
         expect_quiet();
     }
+}
+
+Test(read_socket, an_add_after_a_delete_sees_a_mark_that_was_raised_between)
+{
+    struct pair sockets = unix_pair();
+    const int mark = 100;
+
+    add(sockets.ours, EVFILT_READ, 0);
+    change(sockets.ours, EVFILT_READ, EV_DELETE, 0, 0);
+    must(setsockopt(sockets.ours, SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof(mark)));
+    add(sockets.ours, EVFILT_READ, 0);
+    put(sockets.theirs, 1);
+    expect_quiet();
+    put(sockets.theirs, 99);
+    expect_event(sockets.ours, EVFILT_READ, 0, 0, 100);
 }

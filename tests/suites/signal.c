@@ -1,4 +1,4 @@
-#include "support/support.h"
+#include "suites/signal.h"
 
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -7,45 +7,11 @@
 
 SUITE(signal);
 
-#define expect_signal(number, count) expect_event(number, EVFILT_SIGNAL, EV_CLEAR, 0, count)
-#define watch(number)                add(number, EVFILT_SIGNAL, 0)
-
-/* ThreadSanitizer runs the handlers that it knows of late, and is blind to atomics in the rest. */
-#define GOES_THROUGH_TSAN       (linkage().is_static || !linkage().sees_close)
-#define NEEDS_PROMPT_HANDLERS() needs(!UNDER_TSAN || !GOES_THROUGH_TSAN, "TSan defers the catcher")
-#define NEEDS_CATCHER_IN_SLEEP()                                                                   \
-    needs(!UNDER_TSAN || GOES_THROUGH_TSAN, "TSan misreads the catcher")
-
-static atomic_int handled;
-
-static void count_it(int number)
-{
-    (void)number;
-    handled++;
-}
-
 /* Where sigaction() is not seen, a new disposition is found by the next call. */
 static void let_library_notice(void)
 {
     if (!linkage().sees_sigaction)
         must(kevent(kq, NULL, 0, NULL, 0, NULL));
-}
-
-static void set_blocked(int number, bool is_blocked)
-{
-    sigset_t set;
-
-    sigemptyset(&set);
-    sigaddset(&set, number);
-    pthread_sigmask(is_blocked ? SIG_BLOCK : SIG_UNBLOCK, &set, NULL);
-}
-
-static bool is_pending(int number)
-{
-    sigset_t set;
-
-    must(sigpending(&set));
-    return sigismember(&set, number) == 1;
 }
 
 /* Past any override. */
@@ -57,7 +23,7 @@ static uintptr_t kernels_handler(int number)
     return action[0];
 }
 
-Test(signal, SIG_1_data_counts_the_sends_since_the_last_delivery)
+Test(signal, data_counts_the_sends_since_the_last_delivery)
 {
     const int numbers[] = {SIGUSR1, SIGRTMAX};
 
@@ -88,7 +54,7 @@ static void record_it(int number, siginfo_t *info, void *context)
     handled += context != NULL;
 }
 
-Test(signal, SIG_2_the_handler_runs_with_its_own_flags_mask_and_siginfo)
+Test(signal, the_handler_runs_with_its_own_flags_mask_and_siginfo)
 {
     static char stack[1 << 17];
     struct sigaction action = {.sa_sigaction = record_it,
@@ -109,7 +75,7 @@ Test(signal, SIG_2_the_handler_runs_with_its_own_flags_mask_and_siginfo)
     must(sigaltstack(&old_stack, NULL));
 }
 
-Test(signal, SIG_2_sigaction_reports_what_the_program_set)
+Test(signal, sigaction_reports_what_the_program_set)
 {
     struct sigaction action = {.sa_handler = count_it, .sa_flags = SA_RESTART | (int)SA_RESETHAND};
     struct sigaction old;
@@ -126,7 +92,7 @@ Test(signal, SIG_2_sigaction_reports_what_the_program_set)
     cr_assert_eq(signal(SIGWINCH, SIG_IGN), SIG_DFL, "SA_RESETHAND has taken effect");
 }
 
-Test(signal, SIG_2_a_one_shot_handler_runs_once_and_counting_goes_on)
+Test(signal, a_one_shot_handler_runs_once_and_counting_goes_on)
 {
     must(sigaction(
         SIGURG, &(struct sigaction){.sa_handler = count_it, .sa_flags = (int)SA_RESETHAND}, NULL));
@@ -137,7 +103,7 @@ Test(signal, SIG_2_a_one_shot_handler_runs_once_and_counting_goes_on)
     expect_signal(SIGURG, 2);
 }
 
-Test(signal, SIG_2_no_mask_changes_and_the_last_delete_or_close_restores_the_disposition)
+Test(signal, no_mask_changes_and_the_last_delete_or_close_restores_the_disposition)
 {
     int other = must(kqueue());
     sigset_t mask;
@@ -145,6 +111,7 @@ Test(signal, SIG_2_no_mask_changes_and_the_last_delete_or_close_restores_the_dis
     signal(SIGUSR1, SIG_IGN);
     watch(SIGUSR1);
     change_on(other, SIGUSR1, EVFILT_SIGNAL, EV_ADD, 0, 0);
+    sigemptyset(&mask);
     pthread_sigmask(SIG_BLOCK, NULL, &mask);
     cr_assert(sigisemptyset(&mask));
     change(SIGUSR1, EVFILT_SIGNAL, EV_DELETE, 0, 0);
@@ -176,7 +143,7 @@ static void watch_and_raise(void)
     require(kevent(kq, NULL, 0, &event, 1, &at_once) == 1 && event.data == 2);
 }
 
-Test(signal, SIG_2_a_default_action_still_kills_or_stops)
+Test(signal, a_default_action_still_kills_or_stops)
 {
     int status;
 
@@ -195,7 +162,7 @@ Test(signal, SIG_2_a_default_action_still_kills_or_stops)
     cr_assert_eq(wait_status(child), 0);
 }
 
-Test(signal, SIG_2_a_watched_signal_that_is_ignored_interrupts_other_sleeps)
+Test(signal, a_watched_signal_that_is_ignored_interrupts_other_sleeps)
 {
     sigset_t none;
 
@@ -207,7 +174,7 @@ Test(signal, SIG_2_a_watched_signal_that_is_ignored_interrupts_other_sleeps)
     expect_failure(ppoll(NULL, 0, &patience, &none), EINTR);
 }
 
-Test(signal, SIG_3_it_counts_under_every_disposition_set_before_or_after_the_add)
+Test(signal, it_counts_under_every_disposition_set_before_or_after_the_add)
 {
     void (*const dispositions[])(int) = {SIG_IGN, SIG_DFL, count_it};
 
@@ -238,7 +205,23 @@ static void count_and_chain(int number, siginfo_t *info, void *context)
         replaced.sa_handler(number);
 }
 
-Test(signal, SIG_3_a_handler_may_call_and_later_restore_the_one_it_replaced)
+static void chain_without_siginfo(int number)
+{
+    replaced.sa_sigaction(number, NULL, NULL);
+}
+
+Test(signal, a_handler_may_call_the_catcher_that_it_replaced_without_a_siginfo)
+{
+    needs(!linkage().sees_sigaction, "this program never sees the catcher");
+    signal(SIGUSR1, count_it);
+    watch(SIGUSR1);
+    must(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = chain_without_siginfo}, &replaced));
+    raise(SIGUSR1);
+    cr_assert_eq(handled, 1);
+    expect_signal(SIGUSR1, 1);
+}
+
+Test(signal, a_handler_may_call_and_later_restore_the_one_it_replaced)
 {
     const struct sigaction chaining = {.sa_sigaction = count_and_chain, .sa_flags = SA_SIGINFO};
 
@@ -262,73 +245,6 @@ Test(signal, SIG_3_a_handler_may_call_and_later_restore_the_one_it_replaced)
     }
 }
 
-Test(signal, SIG_4_a_blocked_signal_is_reported_merged_and_consumed)
-{
-    set_blocked(SIGTERM, true);
-    raise(SIGTERM);
-    watch(SIGTERM);
-    expect_quiet();
-    for (int round = 0; round < 3; round++) {
-        must(kill(getpid(), SIGTERM));
-        must(kill(getpid(), SIGTERM));
-        cr_assert(is_pending(SIGTERM) && is_readable(kq));
-        expect_signal(SIGTERM, 1);
-        cr_assert_not(is_pending(SIGTERM));
-    }
-    set_blocked(SIGTERM, false);
-    expect_quiet();
-}
-
-Test(signal, SIG_4_blocked_real_time_signals_are_all_counted)
-{
-    set_blocked(SIGRTMIN, true);
-    watch(SIGRTMIN);
-    for (int i = 0; i < 5; i++)
-        must(kill(getpid(), SIGRTMIN));
-    expect_signal(SIGRTMIN, 5);
-}
-
-Test(signal, SIG_4_a_blocked_signal_with_a_handler_is_reported_once_and_left_for_it)
-{
-    sigset_t set;
-    int number;
-
-    signal(SIGUSR1, count_it);
-    watch(SIGUSR1);
-    set_blocked(SIGUSR1, true);
-    raise(SIGUSR1);
-    expect_signal(SIGUSR1, 1);
-    raise(SIGUSR1);
-    expect_quiet();
-    set_blocked(SIGUSR1, false);
-    cr_assert_eq(handled, 1);
-    expect_quiet();
-
-    set_blocked(SIGUSR1, true);
-    sigemptyset(&set);
-    sigaddset(&set, SIGUSR1);
-    for (int round = 0; round < 3; round++) {
-        raise(SIGUSR1);
-        expect_signal(SIGUSR1, 1);
-        cr_assert_eq(sigwait(&set, &number), 0);
-        expect_quiet();
-    }
-    set_blocked(SIGUSR1, false);
-    raise(SIGUSR1);
-    expect_signal(SIGUSR1, 1);
-}
-
-Test(signal, SIG_2_ignoring_a_signal_still_discards_what_is_pending)
-{
-    needs(linkage().sees_sigaction, "this signal() is not seen");
-    watch(SIGTERM);
-    set_blocked(SIGTERM, true);
-    raise(SIGTERM);
-    signal(SIGTERM, SIG_IGN);
-    cr_assert_not(is_pending(SIGTERM));
-    expect_signal(SIGTERM, 1);
-}
-
 static void *send_and_collect(void *use_kill)
 {
     struct kevent event;
@@ -342,7 +258,7 @@ static void *send_and_collect(void *use_kill)
     return NULL;
 }
 
-Test(signal, SIG_5_the_event_is_there_when_kill_or_raise_returns_in_any_thread)
+Test(signal, the_event_is_there_when_kill_or_raise_returns_in_any_thread)
 {
     pthread_t thread;
 
@@ -355,7 +271,7 @@ Test(signal, SIG_5_the_event_is_there_when_kill_or_raise_returns_in_any_thread)
     cr_assert_eq(handled, 1000);
 }
 
-Test(signal, SIG_5_it_counts_once_when_only_a_thread_that_was_already_running_can_take_it)
+Test(signal, it_counts_once_when_only_a_thread_that_was_already_running_can_take_it)
 {
     struct waiter bystander;
     int idle = must(kqueue());
@@ -375,18 +291,36 @@ Test(signal, SIG_5_it_counts_once_when_only_a_thread_that_was_already_running_ca
     cr_assert_eq(waiter_join(&bystander), 1);
 }
 
-Test(signal, SIG_5_one_aimed_at_another_thread_that_blocks_it_is_missed)
+static void *run_command(void *command)
 {
-    struct waiter target;
-    int idle = must(kqueue());
+    require(system(command) == 0); // NOLINT(cert-env33-c)
+    return NULL;
+}
 
-    set_blocked(SIGUSR1, true);
-    waiter_start(&target, idle);
-    watch(SIGUSR1);
-    pthread_kill(target.thread, SIGUSR1);
-    expect_quiet();
-    change_on(idle, 1, EVFILT_USER, EV_ADD, NOTE_TRIGGER, 0);
-    cr_assert_eq(waiter_join(&target), 1);
+Test(signal, a_watch_added_while_another_thread_is_in_system_works_once_that_returns)
+{
+    struct waiter waiter;
+    pthread_t thread;
+
+    needs(!UNDER_TSAN, "TSan keeps its own record of dispositions, which system() goes past");
+    signal(SIGINT, count_it);
+    /* The shell may be built on another libc than the library is. */
+    unsetenv("LD_PRELOAD");
+    must(mkfifo("fifo", 0600));
+    cr_assert_eq(pthread_create(&thread, NULL, run_command, "cat fifo"), 0);
+    int fifo = must(open("fifo", O_WRONLY));
+    watch(SIGINT);
+    waiter_start(&waiter, kq);
+    close(fifo);
+    pthread_join(thread, NULL);
+
+    /* Where system() is not seen, the sleeper notices by itself. */
+    for (int64_t end = uptime() + patience.tv_sec * 1000 * MS;
+         !linkage().sees_close && kernels_handler(SIGINT) == (uintptr_t)count_it && uptime() < end;)
+        sleep_until(uptime() + MS);
+    cr_assert_neq(kernels_handler(SIGINT), (uintptr_t)count_it);
+    raise(SIGINT);
+    cr_assert(handled == 1 && waiter_join(&waiter) == 1 && waiter.event.data == 1);
 }
 
 static char *guarded_page;
@@ -405,7 +339,7 @@ static void fault_while_ignoring_it(void)
     *(volatile char *)guarded_page = 1;
 }
 
-Test(signal, SIG_5_a_hardware_fault_is_not_counted_and_cannot_be_ignored)
+Test(signal, a_hardware_fault_is_not_counted_and_cannot_be_ignored)
 {
     guarded_page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     cr_assert_eq(WTERMSIG(wait_status(start_child(fault_while_ignoring_it))), SIGSEGV);
@@ -444,7 +378,7 @@ Test(signal, ignoring_a_watched_sigttou_still_lets_a_background_job_use_the_term
     expect_child_to_pass(lead_a_session);
 }
 
-Test(signal, SIG_6_each_kqueue_counts_for_itself)
+Test(signal, each_kqueue_counts_for_itself)
 {
     int other = must(kqueue());
 
@@ -471,7 +405,7 @@ static void stop_itself(void)
     raise(SIGSTOP);
 }
 
-Test(signal, SIG_7_a_childs_exit_counts_and_the_child_is_not_reaped)
+Test(signal, a_childs_exit_counts_and_the_child_is_not_reaped)
 {
     watch(SIGCHLD);
     pid_t child = start_child(just_exit);
@@ -479,7 +413,7 @@ Test(signal, SIG_7_a_childs_exit_counts_and_the_child_is_not_reaped)
     cr_assert_eq(wait_status(child), 0);
 }
 
-Test(signal, SIG_7_under_sig_ign_or_sa_nocldwait_children_are_reaped_and_not_counted)
+Test(signal, under_sig_ign_or_sa_nocldwait_children_are_reaped_and_not_counted)
 {
     const struct sigaction actions[] = {
         {.sa_handler = SIG_IGN}, {.sa_handler = count_it, .sa_flags = SA_NOCLDWAIT | SA_RESTART}};
@@ -496,7 +430,7 @@ Test(signal, SIG_7_under_sig_ign_or_sa_nocldwait_children_are_reaped_and_not_cou
     }
 }
 
-Test(signal, SIG_7_a_stop_counts_unless_sa_nocldstop_is_set)
+Test(signal, a_stop_counts_unless_sa_nocldstop_is_set)
 {
     watch(SIGCHLD);
     start_child(stop_itself);
@@ -508,7 +442,7 @@ Test(signal, SIG_7_a_stop_counts_unless_sa_nocldstop_is_set)
     expect_quiet();
 }
 
-Test(signal, SIG_8_a_number_that_is_no_signal_fails_with_einval)
+Test(signal, a_number_that_is_no_signal_fails_with_einval)
 {
     const uintptr_t numbers[] = {0, 32, 65, 9999, UINTPTR_MAX};
 
@@ -520,7 +454,7 @@ Test(signal, SIG_8_a_number_that_is_no_signal_fails_with_einval)
     change(SIGKILL, EVFILT_SIGNAL, EV_DELETE, 0, 0);
 }
 
-Test(signal, SIG_9_a_sleeping_call_returns_the_event_rather_than_eintr)
+Test(signal, a_sleeping_call_returns_the_event_rather_than_eintr)
 {
     struct waiter waiter;
 
@@ -535,7 +469,7 @@ Test(signal, SIG_9_a_sleeping_call_returns_the_event_rather_than_eintr)
     }
 }
 
-Test(signal, SIG_9_an_ignored_signal_does_not_interrupt_a_kqueue_that_does_not_watch_it)
+Test(signal, an_ignored_signal_does_not_interrupt_a_kqueue_that_does_not_watch_it)
 {
     struct waiter waiter;
     int idle = must(kqueue());

@@ -16,7 +16,7 @@ static void await_done(const struct waiter *waiters, int count, int done)
         sched_yield();
 }
 
-Test(thread, LIFE_12_a_waiter_wakes_when_another_thread_adds_or_enables_what_is_ready)
+Test(thread, a_waiter_wakes_when_another_thread_adds_or_enables_what_is_ready)
 {
     const int filters[] = {EVFILT_READ, EVFILT_WRITE};
     struct pair sockets = unix_pair();
@@ -32,7 +32,7 @@ Test(thread, LIFE_12_a_waiter_wakes_when_another_thread_adds_or_enables_what_is_
     }
 }
 
-Test(thread, LIFE_12_waiters_that_slept_before_any_write_was_added_all_get_write_events)
+Test(thread, waiters_that_slept_before_any_write_was_added_all_get_write_events)
 {
     struct waiter waiters[3];
     struct pair pipes[3];
@@ -53,7 +53,7 @@ Test(thread, LIFE_12_waiters_that_slept_before_any_write_was_added_all_get_write
         cr_assert_eq(waiter_join(&waiters[i]), 1);
 }
 
-Test(thread, LIFE_13_one_occurrence_goes_to_one_waiter_and_a_level_one_to_all)
+Test(thread, one_occurrence_goes_to_one_waiter_and_a_level_one_to_all)
 {
     const int modes[] = {EV_CLEAR, EV_ONESHOT, EV_DISPATCH};
 
@@ -85,7 +85,7 @@ Test(thread, LIFE_13_one_occurrence_goes_to_one_waiter_and_a_level_one_to_all)
     }
 }
 
-Test(thread, LIFE_14_after_delete_disable_or_close_another_thread_gets_nothing)
+Test(thread, after_delete_disable_or_close_another_thread_gets_nothing)
 {
     for (int way = 0; way < 3; way++) {
         struct pair pipe = pipe_pair();

@@ -1,6 +1,8 @@
 /* A busy machine makes everything late, so these check only that nothing is early or miscounted. */
 #include "support/support.h"
 
+#include <sched.h>
+
 SUITE(timer);
 
 enum { ONCE = EV_ONESHOT | EV_CLEAR, HOUR = 3600 * 1000 };
@@ -15,7 +17,7 @@ static int64_t wall_clock(void)
     return (int64_t)now.tv_sec * 1000 * MS + now.tv_nsec;
 }
 
-Test(timer, TIMER_1_each_unit_is_understood_and_never_early)
+Test(timer, each_unit_is_understood_and_never_early)
 {
     const struct {
         unsigned int unit;
@@ -24,6 +26,8 @@ Test(timer, TIMER_1_each_unit_is_understood_and_never_early)
                  {NOTE_MSECONDS, 20, 20 * MS},
                  {NOTE_USECONDS, 20500, 20500000},
                  {NOTE_NSECONDS, 20000001, 20000001},
+                 {NOTE_MACHTIME, 20000001, 20000001},
+                 {NOTE_MACH_CONTINUOUS_TIME | NOTE_NONE, 20, 20 * MS},
                  {NOTE_SECONDS, 1, 1000 * MS}};
 
     for (int i = 0; i < COUNT_OF(cases); i++) {
@@ -34,14 +38,14 @@ Test(timer, TIMER_1_each_unit_is_understood_and_never_early)
     }
 }
 
-Test(timer, TIMER_2_bad_values_fail_with_einval)
+Test(timer, bad_values_fail_with_einval)
 {
     expect_failure(try_change(1, EVFILT_TIMER, EV_ADD, 0, -1), EINVAL);
     expect_failure(try_change(1, EVFILT_TIMER, EV_ADD, NOTE_SECONDS | NOTE_USECONDS, 1), EINVAL);
     expect_failure(try_change(1, EVFILT_TIMER, EV_ADD, 0x20, 1), EINVAL);
 }
 
-Test(timer, TIMER_3_it_repeats_and_counts_every_expiry_without_drift)
+Test(timer, it_repeats_and_counts_every_expiry_without_drift)
 {
     const int64_t period = 3 * MS;
     int64_t total = 0;
@@ -58,7 +62,7 @@ Test(timer, TIMER_3_it_repeats_and_counts_every_expiry_without_drift)
     }
 }
 
-Test(timer, TIMER_4_oneshot_counts_1_however_late_it_is_collected)
+Test(timer, oneshot_counts_1_however_late_it_is_collected)
 {
     set_timer(EV_ONESHOT, 0, 1);
     sleep_until(uptime() + 10 * MS);
@@ -66,7 +70,7 @@ Test(timer, TIMER_4_oneshot_counts_1_however_late_it_is_collected)
     expect_unregistered(1, EVFILT_TIMER);
 }
 
-Test(timer, TIMER_5_data_0_is_one_unit_or_at_once_under_oneshot)
+Test(timer, data_0_is_one_unit_or_at_once_under_oneshot)
 {
     int64_t start = uptime();
 
@@ -77,7 +81,7 @@ Test(timer, TIMER_5_data_0_is_one_unit_or_at_once_under_oneshot)
     cr_assert_leq(count, (uptime() - start) / MS);
 }
 
-Test(timer, TIMER_6_an_absolute_time_expires_once_and_a_past_one_at_once)
+Test(timer, an_absolute_time_expires_once_and_a_past_one_at_once)
 {
     int64_t deadline = wall_clock() + 20 * MS;
 
@@ -88,7 +92,7 @@ Test(timer, TIMER_6_an_absolute_time_expires_once_and_a_past_one_at_once)
     expect_event(1, EVFILT_TIMER, EV_ONESHOT, 0, 1);
 }
 
-Test(timer, TIMER_7_an_absolute_timer_is_level_unless_told_otherwise)
+Test(timer, an_absolute_timer_is_level_unless_told_otherwise)
 {
     set_timer(0, NOTE_ABSTIME, 1);
     expect_event(1, EVFILT_TIMER, 0, 0, 1);
@@ -102,7 +106,7 @@ Test(timer, TIMER_7_an_absolute_timer_is_level_unless_told_otherwise)
     change(1, EVFILT_TIMER, EV_DELETE, 0, 0);
 }
 
-Test(timer, TIMER_8_a_huge_period_never_fires_early)
+Test(timer, a_huge_period_never_fires_early)
 {
     const unsigned int units[] = {NOTE_SECONDS, NOTE_MSECONDS, NOTE_USECONDS, NOTE_NSECONDS};
 
@@ -114,7 +118,7 @@ Test(timer, TIMER_8_a_huge_period_never_fires_early)
     expect_quiet_for(10);
 }
 
-Test(timer, TIMER_9_a_second_add_restarts_it_and_discards_expiries)
+Test(timer, a_second_add_restarts_it_and_discards_expiries)
 {
     for (int flags = 0; flags <= EV_ONESHOT; flags += EV_ONESHOT) {
         kq = must(kqueue());
@@ -127,14 +131,14 @@ Test(timer, TIMER_9_a_second_add_restarts_it_and_discards_expiries)
     }
 }
 
-Test(timer, TIMER_10_a_bad_second_add_fails_and_leaves_the_timer_as_it_was)
+Test(timer, a_bad_second_add_fails_and_leaves_the_timer_as_it_was)
 {
     set_timer(EV_ONESHOT, 0, 5);
     expect_failure(try_change(1, EVFILT_TIMER, EV_ADD | EV_DISABLE, 0, -1), EINVAL);
     await_timer(ONCE, 1);
 }
 
-Test(timer, TIMER_11_a_change_without_add_leaves_the_schedule_alone)
+Test(timer, a_change_without_add_leaves_the_schedule_alone)
 {
     set_timer(EV_ONESHOT, 0, 5);
     change(1, EVFILT_TIMER, EV_ENABLE, 0xff, HOUR);
@@ -144,7 +148,7 @@ Test(timer, TIMER_11_a_change_without_add_leaves_the_schedule_alone)
     expect_quiet_for(10);
 }
 
-Test(timer, TIMER_12_a_disabled_timer_keeps_counting_in_silence)
+Test(timer, a_disabled_timer_keeps_counting_in_silence)
 {
     set_timer(EV_DISABLE | EV_DISPATCH, 0, 4);
     expect_quiet_for(14);
@@ -156,7 +160,7 @@ Test(timer, TIMER_12_a_disabled_timer_keeps_counting_in_silence)
     cr_assert_geq(expect_event(1, EVFILT_TIMER, EV_DISPATCH | EV_CLEAR, 0, POSITIVE_DATA).data, 2);
 }
 
-Test(timer, TIMER_13_many_timers_share_one_descriptor_and_expire_in_order)
+Test(timer, many_timers_take_no_descriptor_and_expire_in_order)
 {
     enum { COUNT = 10000, STRIDE = 7919 };
     static struct kevent list[COUNT];
@@ -169,7 +173,7 @@ Test(timer, TIMER_13_many_timers_share_one_descriptor_and_expire_in_order)
                               1 + 2 * rank);
     }
     must(kevent(kq, list, COUNT, NULL, 0, NULL));
-    cr_assert_eq(count_descriptors(), before + 1);
+    cr_assert_eq(count_descriptors(), before);
     for (int rank = 0; rank < COUNT; rank += 3)
         change(rank, EVFILT_TIMER, EV_DELETE, 0, 0);
     for (int rank = 0; rank < COUNT; rank++) {
@@ -204,4 +208,71 @@ Test(timer, note_absolute_is_one_shot_and_the_coalescing_hints_are_accepted)
     await_timer(EV_ONESHOT, 1);
     set_timer(EV_ONESHOT, NOTE_LEEWAY | NOTE_CRITICAL | NOTE_BACKGROUND, 1);
     await_timer(ONCE, 1);
+}
+
+Test(timer, the_first_needs_no_descriptor_and_makes_the_kqueue_readable)
+{
+    limit_descriptors(1);
+    set_timer(EV_ONESHOT, 0, 2);
+    await_poll(kq, POLLIN);
+    expect_event(1, EVFILT_TIMER, ONCE, 0, 1);
+}
+
+Test(timer, an_absolute_machtime_is_an_uptime)
+{
+    int64_t deadline = uptime() + 20 * MS;
+
+    set_timer(0, NOTE_ABSOLUTE | NOTE_MACHTIME, deadline);
+    await_timer(EV_ONESHOT, 1);
+    cr_assert_geq(uptime(), deadline);
+}
+
+enum { NOT_PERMITTED = 77, NEW_TIME_NAMESPACE = 0x80 };
+
+/* Moves CLOCK_BOOTTIME ahead and leaves CLOCK_MONOTONIC, as a suspend does. */
+static void seem_suspended_for(int seconds)
+{
+    if (unshare(CLONE_NEWUSER | NEW_TIME_NAMESPACE) < 0 ||
+        dprintf(open("/proc/self/timens_offsets", O_WRONLY), "%d %d 0", CLOCK_BOOTTIME, seconds) <
+            0 ||
+        setns(open("/proc/self/ns/time_for_children", O_RDONLY), 0) < 0)
+        _exit(NOT_PERMITTED);
+}
+
+static void add_timer(uintptr_t ident, unsigned int fflags, int64_t data)
+{
+    require(try_change(ident, EVFILT_TIMER, EV_ADD, fflags, data) == 0);
+}
+
+static int64_t count_of_next_event(uintptr_t ident)
+{
+    struct kevent event;
+
+    require(kevent(kq, NULL, 0, &event, 1, &patience) == 1 && event.ident == ident);
+    return event.data;
+}
+
+/* A namespace does not move the kernel's timers, so a short one stands in for the resume. */
+static void run_timers_across_a_suspend(void)
+{
+    struct kevent event;
+
+    kq = kqueue();
+    add_timer(1, 0, HOUR);
+    add_timer(2, NOTE_MACH_CONTINUOUS_TIME, HOUR);
+    seem_suspended_for(3 * 3600);
+    int64_t start = uptime();
+    add_timer(3, 0, 50);
+    require(count_of_next_event(2) == 3);
+    require(count_of_next_event(3) >= 1 && uptime() - start >= 50 * MS);
+    require(try_change(3, EVFILT_TIMER, EV_DELETE, 0, 0) == 0);
+    require(collect(kq, &event, 1) == 0);
+}
+
+Test(timer, only_a_continuous_timer_counts_a_suspend)
+{
+    int status = wait_status(start_child(run_timers_across_a_suspend));
+
+    needs(status != NOT_PERMITTED << 8, "time namespaces are not permitted");
+    cr_assert_eq(status, 0);
 }

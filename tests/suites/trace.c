@@ -28,9 +28,13 @@ static const char *setting;
 
 static void run_again(void)
 {
+    const char *library = getenv("SPLITKQ_LIBRARY");
+
     dup2(open("stderr", O_WRONLY | O_CREAT, 0600), STDERR_FILENO);
     setenv("SPLITKQ_TEST_BE_TRACED", "1", 1);
     setenv("SPLITKQ_TRACE", setting, 1);
+    if (getenv("SPLITKQ_PRELOADED") != NULL && library != NULL)
+        setenv("LD_PRELOAD", library, 0);
     execl("/proc/self/exe", "traced", (char *)NULL);
 }
 

@@ -1,19 +1,17 @@
 #include "support/support.h"
 
-#include <sys/time.h>
-
 SUITE(user);
 
 #define expect_user(flags, fflags, data) expect_event(1, EVFILT_USER, flags, fflags, data)
 
-Test(user, USER_1_note_trigger_on_the_first_add_triggers)
+Test(user, note_trigger_on_the_first_add_triggers)
 {
     add(2, EVFILT_USER, 0);
     change(1, EVFILT_USER, EV_ADD, NOTE_TRIGGER, 0);
     expect_user(0, 0, 0);
 }
 
-Test(user, USER_2_any_modification_can_trigger_and_triggers_merge)
+Test(user, any_modification_can_trigger_and_triggers_merge)
 {
     const int flags[] = {0, EV_ENABLE, EV_ADD};
 
@@ -27,7 +25,7 @@ Test(user, USER_2_any_modification_can_trigger_and_triggers_merge)
     }
 }
 
-Test(user, USER_2_add_and_trigger_in_one_call_take_udata_from_the_trigger)
+Test(user, add_and_trigger_in_one_call_take_udata_from_the_trigger)
 {
     struct kevent list[] = {make_change(1, EVFILT_USER, EV_ADD | EV_CLEAR, 0, 0),
                             make_change(1, EVFILT_USER, 0, NOTE_TRIGGER, 0)};
@@ -37,7 +35,7 @@ Test(user, USER_2_add_and_trigger_in_one_call_take_udata_from_the_trigger)
     cr_assert_eq(list[0].udata, list);
 }
 
-Test(user, USER_3_only_clear_resets_the_trigger)
+Test(user, only_clear_resets_the_trigger)
 {
     add(1, EVFILT_USER, EV_DISPATCH);
     trigger(1);
@@ -48,15 +46,18 @@ Test(user, USER_3_only_clear_resets_the_trigger)
     }
 }
 
-Test(user, USER_4_the_first_add_applies_its_fflags_like_any_change)
+Test(user, the_first_add_keeps_its_low_24_bits_whatever_the_operation)
 {
-    change(1, EVFILT_USER, EV_ADD | EV_ONESHOT, NOTE_TRIGGER | NOTE_FFOR | 0x3, 0);
-    expect_user(EV_ONESHOT, 0x3, 0);
-    change(1, EVFILT_USER, EV_ADD | EV_ONESHOT, NOTE_TRIGGER | NOTE_FFNOP | 0x3, 0);
-    expect_user(EV_ONESHOT, 0, 0);
+    const unsigned int operations[] = {NOTE_FFNOP, NOTE_FFAND, NOTE_FFOR, NOTE_FFCOPY};
+
+    for (int i = 0; i < COUNT_OF(operations); i++) {
+        change(1, EVFILT_USER, EV_ADD | EV_ONESHOT, operations[i] | 0x3e800003, 0);
+        trigger(1);
+        expect_user(EV_ONESHOT, 0x800003, 0);
+    }
 }
 
-Test(user, USER_5_each_operation_combines_with_the_stored_bits)
+Test(user, each_operation_combines_with_the_stored_bits)
 {
     const unsigned int steps[][2] = {{NOTE_FFCOPY | 0x3, 0x3},
                                      {NOTE_FFOR | 0x4, 0x7},
@@ -71,7 +72,7 @@ Test(user, USER_5_each_operation_combines_with_the_stored_bits)
     }
 }
 
-Test(user, USER_6_data_is_the_latest_changes_and_clear_keeps_the_bits)
+Test(user, data_is_the_latest_changes_and_clear_keeps_the_bits)
 {
     add(1, EVFILT_USER, EV_CLEAR);
     change(1, EVFILT_USER, 0, NOTE_TRIGGER | NOTE_FFOR | 0x1, 42);
@@ -81,7 +82,7 @@ Test(user, USER_6_data_is_the_latest_changes_and_clear_keeps_the_bits)
     expect_user(EV_CLEAR, 0x3, 0);
 }
 
-Test(user, USER_7_clear_in_a_modification_takes_a_trigger_back_but_not_its_own)
+Test(user, clear_in_a_modification_takes_a_trigger_back_but_not_its_own)
 {
     change(1, EVFILT_USER, EV_ADD, NOTE_TRIGGER, 0);
     change(1, EVFILT_USER, EV_CLEAR, 0, 0);
@@ -91,14 +92,14 @@ Test(user, USER_7_clear_in_a_modification_takes_a_trigger_back_but_not_its_own)
     expect_user(0, 0, 0);
 }
 
-Test(user, USER_8_oneshot_reports_the_stored_values)
+Test(user, oneshot_reports_the_stored_values)
 {
     add(1, EVFILT_USER, EV_ONESHOT);
     change(1, EVFILT_USER, 0, NOTE_TRIGGER | NOTE_FFCOPY | 0x5, 6);
     expect_user(EV_ONESHOT, 0x5, 6);
 }
 
-Test(user, USER_9_a_trigger_while_disabled_is_kept)
+Test(user, a_trigger_while_disabled_is_kept)
 {
     add(1, EVFILT_USER, EV_CLEAR | EV_DISABLE);
     trigger(1);
@@ -131,18 +132,15 @@ static void trigger_from_handler(int number)
     if (!is_due)
         return;
     is_due = false;
-    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): on BSD this is a system call
     failures += submit(kq, make_change(1, EVFILT_USER, 0, NOTE_TRIGGER, 0)) != 0;
 }
 
 Test(user, a_signal_handler_can_trigger_while_it_interrupts_kevent)
 {
-    const struct itimerval often = {{0, 50}, {0, 50}};
     struct kevent event;
 
     add(1, EVFILT_USER, EV_CLEAR);
-    signal(SIGALRM, trigger_from_handler);
-    must(setitimer(ITIMER_REAL, &often, NULL));
+    start_interrupting(trigger_from_handler, 50);
     for (int round = 0; round < 500; round++) {
         int count = 0;
         is_due = true;
@@ -151,5 +149,5 @@ Test(user, a_signal_handler_can_trigger_while_it_interrupts_kevent)
         count += collect(kq, &event, 1);
         cr_assert(count == 1 && failures == 0, "round %d gave %d events", round, count);
     }
-    must(setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL));
+    stop_interrupting();
 }

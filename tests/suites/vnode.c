@@ -37,7 +37,7 @@ static void expect_notes_on_both(int a, unsigned int notes_a, int b, unsigned in
               events[0].fflags, events[1].fflags);
 }
 
-Test(vnode, VNODE_1_takes_files_directories_fifos_and_symlinks_only)
+Test(vnode, takes_files_directories_fifos_and_symlinks_only)
 {
     const int refused[] = {unix_pair().ours, pipe_pair().ours, terminal_pair().ours,
                            must(eventfd(0, 0)), must(kqueue())};
@@ -63,7 +63,7 @@ Test(vnode, VNODE_1_takes_files_directories_fifos_and_symlinks_only)
     expect_notes(path_only, GROWTH);
 }
 
-Test(vnode, VNODE_2_without_clear_notes_pile_up_and_repeat)
+Test(vnode, without_clear_notes_pile_up_and_repeat)
 {
     int fd = make_file("file", 0);
 
@@ -76,7 +76,7 @@ Test(vnode, VNODE_2_without_clear_notes_pile_up_and_repeat)
     expect_event(fd, EVFILT_VNODE, 0, GROWTH | NOTE_ATTRIB, 0);
 }
 
-Test(vnode, VNODE_3_a_group_is_reported_whole_and_others_end_no_wait)
+Test(vnode, a_group_is_reported_whole_and_others_end_no_wait)
 {
     int file = watch(make_file("file", 0), NOTE_WRITE);
     int directory = watch(make_directory("d"), NOTE_WRITE);
@@ -93,7 +93,7 @@ Test(vnode, VNODE_3_a_group_is_reported_whole_and_others_end_no_wait)
     expect_quiet_for(10);
 }
 
-Test(vnode, VNODE_4_the_watch_follows_the_file_and_not_its_name)
+Test(vnode, the_watch_follows_the_file_and_not_its_name)
 {
     make_file("file", 0);
     must(link("file", "other"));
@@ -110,7 +110,7 @@ Test(vnode, VNODE_4_the_watch_follows_the_file_and_not_its_name)
     expect_notes(fd, GROWTH);
 }
 
-Test(vnode, VNODE_5_a_directory_hears_only_of_its_entries)
+Test(vnode, a_directory_hears_only_of_its_entries)
 {
     int directory = make_directory("d");
     int file = make_file("d/file", 0);
@@ -125,7 +125,7 @@ Test(vnode, VNODE_5_a_directory_hears_only_of_its_entries)
     expect_quiet_for(5);
 }
 
-Test(vnode, VNODE_6_VNODE_7_a_write_extends_only_if_it_passes_the_end)
+Test(vnode, a_write_extends_only_if_it_passes_the_end)
 {
     int fd = watch(make_file("file", 10), CHANGES);
 
@@ -137,7 +137,7 @@ Test(vnode, VNODE_6_VNODE_7_a_write_extends_only_if_it_passes_the_end)
     expect_notes(fd, GROWTH);
 }
 
-Test(vnode, VNODE_8_truncation_is_attrib_and_also_a_write_where_it_cannot_be_told_from_one)
+Test(vnode, truncation_is_attrib_and_also_a_write_where_it_cannot_be_told_from_one)
 {
     int fd = watch(make_file("file", 10), CHANGES);
 
@@ -156,7 +156,7 @@ Test(vnode, VNODE_8_truncation_is_attrib_and_also_a_write_where_it_cannot_be_tol
     expect_notes(fd, NOTE_TRUNCATE | NOTE_ATTRIB);
 }
 
-Test(vnode, VNODE_9_changing_attributes_is_attrib)
+Test(vnode, changing_attributes_is_attrib)
 {
     const int fds[] = {make_file("file", 1), make_directory("d")};
 
@@ -171,15 +171,17 @@ Test(vnode, VNODE_9_changing_attributes_is_attrib)
     }
 }
 
-Test(vnode, VNODE_9_setting_the_modification_time_alone_looks_like_a_write)
+Test(vnode, setting_the_modification_time_alone_is_attrib_and_may_hide_a_write)
 {
     int fd = watch(make_file("file", 1), CHANGES);
 
     must(futimens(fd, (struct timespec[]){{0, UTIME_OMIT}, {2, 0}}));
-    expect_notes(fd, NOTE_WRITE);
+    expect_notes(fd, NOTE_ATTRIB | NOTE_WRITE);
+    must(futimens(fd, (struct timespec[]){{0, UTIME_OMIT}, {time(NULL) + 3600, 0}}));
+    expect_notes(fd, NOTE_ATTRIB | NOTE_WRITE);
 }
 
-Test(vnode, VNODE_10_creating_an_entry_writes_the_directory)
+Test(vnode, creating_an_entry_writes_the_directory)
 {
     int directory = watch(make_directory("d"), CHANGES);
 
@@ -191,7 +193,7 @@ Test(vnode, VNODE_10_creating_an_entry_writes_the_directory)
     expect_notes(directory, NOTE_WRITE);
 }
 
-Test(vnode, VNODE_11_VNODE_12_link_and_unlink_of_one_name_among_several)
+Test(vnode, link_and_unlink_of_one_name_among_several)
 {
     int file = watch(make_file("file", 0), CHANGES);
     int directory = watch(make_directory("d"), CHANGES);
@@ -202,7 +204,7 @@ Test(vnode, VNODE_11_VNODE_12_link_and_unlink_of_one_name_among_several)
     expect_notes_on_both(file, NOTE_DELETE, directory, NOTE_WRITE);
 }
 
-Test(vnode, VNODE_11_VNODE_12_a_link_undone_before_the_next_call_is_attrib)
+Test(vnode, a_link_undone_before_the_next_call_is_attrib)
 {
     int file = watch(make_file("file", 0), CHANGES);
 
@@ -211,7 +213,71 @@ Test(vnode, VNODE_11_VNODE_12_a_link_undone_before_the_next_call_is_attrib)
     expect_notes(file, NOTE_ATTRIB);
 }
 
-Test(vnode, VNODE_13_mkdir_and_rmdir_change_the_parents_links_and_delete_the_directory)
+Test(vnode, a_name_that_goes_just_after_a_link_is_delete)
+{
+    int edited = watch(make_file("text", 1), CHANGES);
+    int delivered = watch(make_file("mail", 1), CHANGES);
+
+    make_file("text.new", 2);
+    await_next_tick();
+    must(link("text", "text.bak"));
+    must(rename("text.new", "text"));
+    expect_notes(edited, NOTE_LINK | NOTE_DELETE);
+    must(link("mail", "inbox"));
+    must(unlink("mail"));
+    expect_notes(delivered, NOTE_LINK | NOTE_DELETE);
+
+    /* The name goes only once. */
+    must(fchmod(delivered, 0644));
+    expect_notes(delivered, NOTE_ATTRIB);
+    must(unlink("inbox"));
+    expect_notes(delivered, NOTE_DELETE);
+}
+
+Test(vnode, a_waiter_hears_once_of_a_name_that_goes_just_after_a_link)
+{
+    for (int i = 0; i < 200; i++) {
+        int fd = watch(make_file("mail", 0), NOTE_DELETE);
+        struct waiter waiter;
+
+        waiter_start(&waiter, kq);
+        must(link("mail", "inbox"));
+        must(unlink("mail"));
+        cr_assert(waiter_join(&waiter) == 1 && waiter.event.fflags == NOTE_DELETE);
+        must(fchmod(fd, 0644));
+        expect_quiet();
+        close(fd);
+        must(unlink("inbox"));
+    }
+}
+
+Test(vnode, a_name_that_only_reads_as_deleted_is_not)
+{
+    int fd = watch(make_file("file", 0), CHANGES);
+
+    must(rename("file", "file (deleted)"));
+    must(fchmod(fd, 0644));
+    expect_notes(fd, NOTE_RENAME | NOTE_ATTRIB);
+}
+
+Test(vnode, watchers_of_one_file_come_and_go_in_any_order)
+{
+    int writer = make_file("file", 0);
+    int fds[4];
+
+    for (int i = 0; i < COUNT_OF(fds); i++)
+        fds[i] = watch(must(dup(writer)), i == 1 ? NOTE_RENAME : NOTE_WRITE);
+    change(fds[0], EVFILT_VNODE, EV_DELETE, 0, 0);
+    put(writer, 1);
+    expect_notes_on_both(fds[2], GROWTH, fds[3], GROWTH);
+    watch(fds[2], NOTE_RENAME);
+    must(rename("file", "moved"));
+    expect_notes_on_both(fds[1], NOTE_RENAME, fds[2], NOTE_RENAME);
+    put(writer, 1);
+    expect_notes(fds[3], GROWTH);
+}
+
+Test(vnode, mkdir_and_rmdir_change_the_parents_links_and_delete_the_directory)
 {
     int parent = watch(make_directory("d"), CHANGES);
     int child = make_directory("d/sub");
@@ -223,7 +289,7 @@ Test(vnode, VNODE_13_mkdir_and_rmdir_change_the_parents_links_and_delete_the_dir
     expect_quiet();
 }
 
-Test(vnode, VNODE_13_a_directory_that_has_moved_still_reports_its_removal)
+Test(vnode, a_directory_that_has_moved_still_reports_its_removal)
 {
     int directory = watch(make_directory("d"), NOTE_DELETE);
 
@@ -236,7 +302,7 @@ Test(vnode, VNODE_13_a_directory_that_has_moved_still_reports_its_removal)
     expect_notes(directory, NOTE_DELETE);
 }
 
-Test(vnode, VNODE_14_a_rename_in_place_writes_the_directory)
+Test(vnode, a_rename_in_place_writes_the_directory)
 {
     int directory = make_directory("d");
     int file = make_file("d/file", 0);
@@ -254,7 +320,7 @@ Test(vnode, VNODE_14_a_rename_in_place_writes_the_directory)
     expect_notes(directory, NOTE_WRITE | (status.st_nlink > 1 ? NOTE_LINK : 0));
 }
 
-Test(vnode, VNODE_14_a_waiter_woken_by_half_a_rename_waits_for_the_other_half)
+Test(vnode, a_waiter_woken_by_half_a_rename_waits_for_the_other_half)
 {
     int directory = make_directory("d");
     struct waiter waiter;
@@ -269,7 +335,7 @@ Test(vnode, VNODE_14_a_waiter_woken_by_half_a_rename_waits_for_the_other_half)
     }
 }
 
-Test(vnode, VNODE_15_a_rename_between_directories_extends_both)
+Test(vnode, a_rename_between_directories_extends_both)
 {
     int from = make_directory("from");
     int to = make_directory("to");
@@ -286,7 +352,7 @@ Test(vnode, VNODE_15_a_rename_between_directories_extends_both)
     expect_notes(to, GROWTH);
 }
 
-Test(vnode, VNODE_16_being_replaced_by_a_rename_is_delete)
+Test(vnode, being_replaced_by_a_rename_is_delete)
 {
     int file = watch(make_file("file", 5), CHANGES);
     int directory = watch(make_directory("d"), CHANGES);
@@ -299,7 +365,7 @@ Test(vnode, VNODE_16_being_replaced_by_a_rename_is_delete)
     expect_notes(directory, NOTE_DELETE);
 }
 
-Test(vnode, VNODE_17_VNODE_18_open_read_and_the_last_close_are_reported)
+Test(vnode, open_read_and_the_last_close_are_reported)
 {
     int file = watch(make_file("file", 5), USES);
     int reader = must(open("file", O_RDONLY));
@@ -321,7 +387,7 @@ Test(vnode, VNODE_17_VNODE_18_open_read_and_the_last_close_are_reported)
     closedir(listing);
 }
 
-Test(vnode, VNODE_19_a_store_through_mmap_raises_nothing_and_o_trunc_is_attrib)
+Test(vnode, a_store_through_mmap_raises_nothing_and_o_trunc_is_attrib)
 {
     int file = watch(make_file("file", 5), CHANGES | NOTE_OPEN);
     char *bytes = mmap(NULL, 5, PROT_WRITE, MAP_SHARED, file, 0);

@@ -22,7 +22,7 @@ static void fill_for_good(int fd)
     while (poll(&entry, 1, 100) == 1);
 }
 
-Test(write, WRITE_1_data_is_the_free_send_space)
+Test(write, data_is_the_free_send_space)
 {
     struct pair sockets = unix_pair();
     int size = send_buffer_size(sockets.ours);
@@ -37,7 +37,7 @@ Test(write, WRITE_1_data_is_the_free_send_space)
     expect_event(sockets.ours, EVFILT_WRITE, 0, 0, size);
 }
 
-Test(write, WRITE_1_a_full_tcp_socket_fires_once_the_peer_reads)
+Test(write, a_full_tcp_socket_fires_once_the_peer_reads)
 {
     struct pair sockets = tcp_pair();
 
@@ -49,7 +49,7 @@ Test(write, WRITE_1_a_full_tcp_socket_fires_once_the_peer_reads)
     await_event(sockets.ours, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
 }
 
-Test(write, WRITE_1_without_note_lowat_the_threshold_is_linuxs)
+Test(write, without_note_lowat_the_threshold_is_linuxs)
 {
     struct pair sockets = unix_pair();
 
@@ -61,7 +61,7 @@ Test(write, WRITE_1_without_note_lowat_the_threshold_is_linuxs)
     cr_assert_geq(expect_event(sockets.ours, EVFILT_WRITE, 0, 0, POSITIVE_DATA).data, 2048);
 }
 
-Test(write, WRITE_1_note_lowat_holds_the_event_back_until_there_is_that_much_space)
+Test(write, note_lowat_holds_the_event_back_until_there_is_that_much_space)
 {
     const int modes[] = {0, EV_CLEAR, EV_ONESHOT};
 
@@ -80,7 +80,7 @@ Test(write, WRITE_1_note_lowat_holds_the_event_back_until_there_is_that_much_spa
     }
 }
 
-Test(write, WRITE_1_space_that_grows_without_a_word_from_linux_wakes_a_waiter)
+Test(write, space_that_grows_without_a_word_from_linux_wakes_a_waiter)
 {
     struct pair sockets = tcp_pair();
     struct waiter waiter;
@@ -93,7 +93,7 @@ Test(write, WRITE_1_space_that_grows_without_a_word_from_linux_wakes_a_waiter)
     cr_assert_geq(waiter.event.data, 60000);
 }
 
-Test(write, WRITE_2_a_stream_fires_only_once_connected_and_a_datagram_socket_at_once)
+Test(write, a_stream_fires_only_once_connected_and_a_datagram_socket_at_once)
 {
     struct sockaddr_in address;
     int tcp = must(socket(AF_INET, SOCK_STREAM, 0));
@@ -113,7 +113,7 @@ Test(write, WRITE_2_a_stream_fires_only_once_connected_and_a_datagram_socket_at_
     expect_event(udp, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
 }
 
-Test(write, WRITE_2_a_unix_socket_connecting_makes_the_kqueue_readable)
+Test(write, a_unix_socket_connecting_makes_the_kqueue_readable)
 {
     int local = must(socket(AF_UNIX, SOCK_STREAM, 0));
 
@@ -126,7 +126,7 @@ Test(write, WRITE_2_a_unix_socket_connecting_makes_the_kqueue_readable)
     expect_quiet();
 }
 
-Test(write, WRITE_3_a_reset_fires_with_eof_regardless_of_space)
+Test(write, a_reset_fires_with_eof_regardless_of_space)
 {
     struct pair sockets = tcp_pair();
 
@@ -136,7 +136,7 @@ Test(write, WRITE_3_a_reset_fires_with_eof_regardless_of_space)
     await_event(sockets.ours, EVFILT_WRITE, EV_EOF, ECONNRESET, ANY_DATA);
 }
 
-Test(write, WRITE_3_a_local_shutdown_of_writing_looks_writable)
+Test(write, a_local_shutdown_of_writing_looks_writable)
 {
     const int fds[] = {tcp_pair().ours, unix_pair().ours};
 
@@ -147,7 +147,50 @@ Test(write, WRITE_3_a_local_shutdown_of_writing_looks_writable)
     }
 }
 
-Test(write, WRITE_4_a_peers_close_is_eof_on_a_unix_socket_but_not_on_tcp)
+Test(write, a_local_shutdown_is_eof_where_there_is_no_room)
+{
+    int full = tcp_pair().ours;
+    int local = unix_pair().ours;
+
+    fill_for_good(full);
+    add(full, EVFILT_WRITE, EV_ONESHOT);
+    must(shutdown(full, SHUT_WR));
+    expect_event(full, EVFILT_WRITE, EV_ONESHOT | EV_EOF, 0, ANY_DATA);
+
+    change(local, EVFILT_WRITE, EV_ADD, NOTE_LOWAT, 1 << 30);
+    expect_quiet();
+    must(shutdown(local, SHUT_WR));
+    await_event(local, EVFILT_WRITE, EV_EOF, 0, ANY_DATA);
+}
+
+Test(write, a_local_shutdown_is_eof_on_a_full_unix_socket)
+{
+    int fd = unix_pair().ours;
+    struct waiter waiter;
+
+    needs(linkage().sees_close, "only an override sees it");
+    fill(fd);
+    add(fd, EVFILT_WRITE, 0);
+    waiter_start(&waiter, kq);
+    must(shutdown(fd, SHUT_WR));
+    cr_assert_eq(waiter_join(&waiter), 1);
+    cr_assert_eq(waiter.event.flags, EV_EOF);
+    expect_event(fd, EVFILT_WRITE, EV_EOF, 0, ANY_DATA);
+
+    kq = must(kqueue());
+    add(fd, EVFILT_WRITE, EV_CLEAR);
+    expect_event(fd, EVFILT_WRITE, EV_CLEAR | EV_EOF, 0, ANY_DATA);
+    expect_quiet();
+
+    /* The next socket with that number starts afresh. */
+    int next = unix_pair().ours;
+    fill(next);
+    must(dup2(next, fd));
+    add(fd, EVFILT_WRITE, 0);
+    expect_quiet();
+}
+
+Test(write, a_peers_close_is_eof_on_a_unix_socket_but_not_on_tcp)
 {
     struct pair tcp = tcp_pair();
     struct pair local = unix_pair();
@@ -163,7 +206,7 @@ Test(write, WRITE_4_a_peers_close_is_eof_on_a_unix_socket_but_not_on_tcp)
     expect_event(local.ours, EVFILT_WRITE, EV_EOF, 0, ANY_DATA);
 }
 
-Test(write, WRITE_6_a_listener_never_fires)
+Test(write, a_listener_never_fires)
 {
     struct sockaddr_in address;
 
@@ -173,7 +216,7 @@ Test(write, WRITE_6_a_listener_never_fires)
     expect_quiet_for(10);
 }
 
-Test(write, WRITE_8_a_pipe_reports_the_free_part_of_linuxs_buffer)
+Test(write, a_pipe_reports_the_free_part_of_linuxs_buffer)
 {
     struct pair pipe = pipe_pair();
     int size = must(fcntl(pipe.theirs, F_GETPIPE_SZ));
@@ -190,7 +233,7 @@ Test(write, WRITE_8_a_pipe_reports_the_free_part_of_linuxs_buffer)
     expect_event(pipe.theirs, EVFILT_WRITE, 0, 0, size);
 }
 
-Test(write, WRITE_9_WRITE_10_a_pipe_without_a_reader_has_a_lasting_eof)
+Test(write, a_pipe_without_a_reader_has_a_lasting_eof)
 {
     struct pair pipe = pipe_pair();
 
@@ -202,7 +245,7 @@ Test(write, WRITE_9_WRITE_10_a_pipe_without_a_reader_has_a_lasting_eof)
     expect_event(pipe.theirs, EVFILT_WRITE, EV_EOF, 0, 0);
 }
 
-Test(write, WRITE_11_a_fifo_has_eof_only_while_it_has_no_reader)
+Test(write, a_fifo_has_eof_only_while_it_has_no_reader)
 {
     must(mkfifo("fifo", 0600));
     int reader = must(open("fifo", O_RDONLY | O_NONBLOCK));
@@ -215,7 +258,7 @@ Test(write, WRITE_11_a_fifo_has_eof_only_while_it_has_no_reader)
     expect_event(writer, EVFILT_WRITE, 0, 0, POSITIVE_DATA);
 }
 
-Test(write, WRITE_12_a_read_end_is_not_writable)
+Test(write, a_read_end_is_not_writable)
 {
     struct pair pipe = pipe_pair();
 
@@ -228,20 +271,7 @@ Test(write, WRITE_12_a_read_end_is_not_writable)
     expect_event(pipe.ours, EVFILT_WRITE, EV_EOF, 0, 0);
 }
 
-Test(write, WRITE_13_under_clear_a_pipe_reports_when_it_stops_being_full)
-{
-    struct pair pipe = pipe_pair();
-
-    add(pipe.theirs, EVFILT_WRITE, EV_CLEAR);
-    expect_event(pipe.theirs, EVFILT_WRITE, EV_CLEAR, 0, POSITIVE_DATA);
-    put(pipe.theirs, 1);
-    expect_quiet();
-    fill(pipe.theirs);
-    drain(pipe.ours);
-    expect_event(pipe.theirs, EVFILT_WRITE, EV_CLEAR, 0, POSITIVE_DATA);
-}
-
-Test(write, WRITE_15_a_terminal_fires_with_room_and_ends_with_its_other_side)
+Test(write, a_terminal_fires_with_room_and_ends_with_its_other_side)
 {
     for (int side = 0; side < 2; side++) {
         struct pair terminal = terminal_pair();
@@ -256,7 +286,7 @@ Test(write, WRITE_15_a_terminal_fires_with_room_and_ends_with_its_other_side)
     }
 }
 
-Test(write, WRITE_16_an_eventfd_reports_the_room_in_its_counter)
+Test(write, an_eventfd_reports_the_room_in_its_counter)
 {
     int fd = must(eventfd(0, 0));
 
@@ -268,7 +298,7 @@ Test(write, WRITE_16_an_eventfd_reports_the_room_in_its_counter)
     expect_quiet();
 }
 
-Test(write, WRITE_14_WRITE_17_files_directories_and_simple_devices_always_fire)
+Test(write, files_directories_and_simple_devices_always_fire)
 {
     const char *const paths[] = {"file", ".", "/dev/null", "/dev/zero"};
 
@@ -282,7 +312,7 @@ Test(write, WRITE_14_WRITE_17_files_directories_and_simple_devices_always_fire)
     }
 }
 
-Test(write, WRITE_14_under_clear_a_file_fires_again_after_each_write)
+Test(write, under_clear_a_file_fires_again_after_each_write)
 {
     int fd = make_file("file", 0);
 

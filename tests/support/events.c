@@ -83,3 +83,25 @@ void await_poll(int fd, short events)
         continue;
     cr_assert(result == 1 && (entry.revents & events), "descriptor %d did not become ready", fd);
 }
+
+size_t read_to_eof(int fd, int mode)
+{
+    static char buffer[1 << 20];
+    struct kevent event = {0};
+    size_t total = 0;
+
+    add(fd, EVFILT_READ, mode);
+    while (!(event.flags & EV_EOF)) {
+        cr_assert_eq(kevent(kq, NULL, 0, &event, 1, &patience), 1, "stalled at %zu bytes", total);
+        cr_assert_leq(event.data, (int64_t)sizeof(buffer));
+        /* Not read(), which leaves an empty datagram where it is. */
+        ssize_t count = recv(fd, buffer, (size_t)event.data, 0);
+        if (count < 0 && errno == ENOTSOCK)
+            count = read(fd, buffer, (size_t)event.data);
+        total += count > 0 ? (size_t)count : 0;
+        if (mode & (EV_ONESHOT | EV_DISPATCH))
+            add(fd, EVFILT_READ, mode | EV_ENABLE);
+    }
+    change(fd, EVFILT_READ, EV_DELETE, 0, 0);
+    return total;
+}

@@ -71,13 +71,18 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
+void fixture_remove_files(void)
+{
+    setrlimit(RLIMIT_NOFILE, &limit_at_start);
+    nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+}
+
 /* Criterion ignores what fails in a fixture, but not a crash. */
 void fixture_finish(void)
 {
     int highest;
 
-    setrlimit(RLIMIT_NOFILE, &limit_at_start);
-    nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    fixture_remove_files();
     if (!linkage().sees_close)
         return;
     /* The library's own descriptors refuse to be closed, and have to go with their kqueues. */

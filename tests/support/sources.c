@@ -1,5 +1,6 @@
 #include "support/support.h"
 
+#include <netinet/tcp.h>
 #include <sys/un.h>
 #include <termios.h>
 
@@ -114,6 +115,17 @@ void reset(int fd)
     must(close(fd));
 }
 
+bool has_whole_tcp_info(void)
+{
+    struct tcp_info info;
+    socklen_t size = sizeof(info);
+    int fd = must(socket(AF_INET, SOCK_STREAM, 0));
+
+    must(getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size));
+    close(fd);
+    return size > sizeof(int);
+}
+
 int pending_error(int fd)
 {
     int error;
@@ -133,6 +145,18 @@ int make_file(const char *path, size_t size)
 }
 
 static const char bytes[1 << 16];
+
+void await_next_tick(void)
+{
+    struct timespec start;
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &start);
+    do {
+        sleep_until(uptime() + MS);
+        clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    } while (now.tv_sec == start.tv_sec ? now.tv_nsec <= start.tv_nsec : now.tv_sec < start.tv_sec);
+}
 
 void put(int fd, size_t count)
 {

@@ -3,6 +3,7 @@
 #define TESTS_SOURCES_H
 
 #include <netinet/in.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 /* For a pipe, `ours` is the read end. */
@@ -29,9 +30,14 @@ void connect_unix(int fd, const char *path);
 /* Closes a TCP socket so that its peer is reset. */
 void reset(int fd);
 int pending_error(int fd);
+/* qemu-user passes on only its first word. */
+bool has_whole_tcp_info(void);
 
 /* Opens it for reading and writing, at offset 0. */
 int make_file(const char *path, size_t size);
+
+/* Before Linux 6.13, only then does a change give a file a later time than the last one did. */
+void await_next_tick(void);
 
 void put(int fd, size_t count);
 void take(int fd, size_t count);

@@ -2,6 +2,7 @@
 #ifndef TESTS_SUPPORT_H
 #define TESTS_SUPPORT_H
 
+#include "support/libc.h"
 #include "support/sources.h"
 
 #include <criterion/criterion.h>
@@ -33,6 +34,7 @@
 extern int kq;
 void fixture_start(void);
 void fixture_finish(void);
+void fixture_remove_files(void); /* for a test that skips, and so does not finish */
 #define SUITE(name) TestSuite(name, .init = fixture_start, .fini = fixture_finish, .timeout = 120)
 
 /* How this test program got the library; see tests/linkage/. */
@@ -45,8 +47,10 @@ struct linkage linkage(void);
 
 #define needs(condition, why)                                                                      \
     do {                                                                                           \
-        if (!(condition))                                                                          \
+        if (!(condition)) {                                                                        \
+            fixture_remove_files();                                                                \
             cr_skip_test(why);                                                                     \
+        }                                                                                          \
     } while (0)
 
 #ifdef __SANITIZE_THREAD__
@@ -112,6 +116,9 @@ void check_quiet(int queue, int milliseconds, const char *file, int line);
 #define expect_quiet()                 expect_quiet_on(kq)
 #define expect_quiet_for(milliseconds) check_quiet(kq, milliseconds, __FILE__, __LINE__)
 
+/* Reads `data` bytes for each event, until one has EV_EOF. Returns how many that made. */
+size_t read_to_eof(int fd, int mode);
+
 bool is_readable(int fd);
 void await_poll(int fd, short events);
 
@@ -122,6 +129,10 @@ void sleep_until(int64_t deadline);
 
 /* Returns once the thread or process is blocked in the kernel. */
 void await_asleep(pid_t task);
+
+/* Runs `handler` for SIGALRM this often, or less often where that would leave the test no time. */
+void start_interrupting(void (*handler)(int), int microseconds);
+void stop_interrupting(void);
 
 /* A thread that makes one kevent() call for one event. */
 struct waiter {
@@ -155,6 +166,8 @@ int wait_status(pid_t child);
 
 /* Has the kernel refuse it from now on, as an older one or a sandbox would. */
 bool refuse_system_call(int number, int error);
+/* Only where the argument at `index` is `value`. With `error` 0 it succeeds, and does nothing. */
+bool refuse_system_call_with(int number, int index, unsigned int value, int error);
 
 int count_descriptors(void);
 int count_threads(void);

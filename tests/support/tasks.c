@@ -4,6 +4,7 @@
 #include <linux/seccomp.h>
 #include <stddef.h>
 #include <sys/prctl.h>
+#include <sys/time.h>
 
 int64_t uptime(void)
 {
@@ -42,6 +43,44 @@ void await_asleep(pid_t task)
         require(uptime() < deadline);
         sleep_until(uptime() + MS / 4);
     }
+}
+
+static void (*interrupter)(int);
+static int64_t shortest_pause;
+static int64_t interruption_due;
+static atomic_bool is_interrupting;
+
+static void interrupt_after(int64_t pause)
+{
+    interruption_due = uptime() + pause;
+    require(setitimer(ITIMER_REAL, &(struct itimerval){.it_value = {0, pause / 1000}}, NULL) == 0);
+}
+
+/* Under emulation a signal can take longer than a fixed period, and nothing else would run. */
+static void interrupt(int number)
+{
+    interrupter(number);
+
+    int64_t pause = 2 * (uptime() - interruption_due);
+    if (is_interrupting)
+        interrupt_after(pause < shortest_pause ? shortest_pause : pause > 2 * MS ? 2 * MS : pause);
+}
+
+void start_interrupting(void (*handler)(int), int microseconds)
+{
+    const struct sigaction action = {.sa_handler = interrupt, .sa_flags = SA_RESTART};
+
+    interrupter = handler;
+    shortest_pause = microseconds * (MS / 1000);
+    is_interrupting = true;
+    must(sigaction(SIGALRM, &action, NULL));
+    interrupt_after(shortest_pause);
+}
+
+void stop_interrupting(void)
+{
+    is_interrupting = false;
+    interrupt_after(0);
 }
 
 static void *wait_once(void *argument)
@@ -109,11 +148,15 @@ int wait_status(pid_t child)
     return status;
 }
 
-bool refuse_system_call(int number, int error)
+bool refuse_system_call_with(int number, int index, unsigned int value, int error)
 {
+    const unsigned int low_half = __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__ ? 4 : 0;
+    const unsigned int argument = offsetof(struct seccomp_data, args) + low_half;
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned int)number, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, (unsigned int)number, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, argument + (index < 0 ? 0 : 8 * (unsigned int)index)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, value, 0, index < 0 ? 0 : 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | (unsigned int)error),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
@@ -121,4 +164,9 @@ bool refuse_system_call(int number, int error)
 
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+bool refuse_system_call(int number, int error)
+{
+    return refuse_system_call_with(number, -1, 0, error);
 }

@@ -1,0 +1,235 @@
+/* One thread hears of a blocked signal from kevent(), and another thread wants the signal. */
+#include "suites/signal.h"
+
+SUITE(signal_threads);
+
+enum { ROUNDS = 300 };
+
+#define NEEDS_OVERRIDES() needs(linkage().sees_close, "the other thread's call is not seen")
+
+static void in_another_thread(void *(*body)(void *), void *argument)
+{
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, body, argument) == 0 && pthread_join(thread, NULL) == 0);
+}
+
+static void *fetch_sigusr1(void *value)
+{
+    require(is_pending(SIGUSR1));
+    *(int *)value = fetch_value(SIGUSR1);
+    return NULL;
+}
+
+static void *collect_sigusr1(void *unused)
+{
+    struct kevent event;
+
+    require(kevent(kq, NULL, 0, &event, 1, &patience) == 1 && event.data == 1);
+    return unused;
+}
+
+Test(signal_threads, any_thread_can_fetch_it_and_only_once)
+{
+    int value;
+
+    NEEDS_OVERRIDES();
+    set_blocked(SIGUSR1, true);
+    watch(SIGUSR1);
+    for (int round = 0; round < 3; round++) {
+        send_unseen(SIGUSR1, round);
+        expect_signal(SIGUSR1, 1);
+        in_another_thread(fetch_sigusr1, &value);
+        cr_assert_eq(value, round);
+    }
+    cr_assert_not(is_pending(SIGUSR1));
+    set_blocked(SIGUSR1, false);
+    expect_quiet();
+}
+
+Test(signal_threads, it_outlives_the_threads_that_collected_its_events)
+{
+    NEEDS_OVERRIDES();
+    set_blocked(SIGUSR1, true);
+    watch(SIGUSR1);
+    for (int value = 0; value < 3; value++) {
+        send_unseen(SIGUSR1, value);
+        in_another_thread(collect_sigusr1, NULL);
+    }
+    cr_assert_eq(fetch_value(SIGUSR1), 0);
+    cr_assert_eq(fetch_value(SIGUSR1), -1);
+}
+
+static void *unblock_sigusr1(void *by_sigsuspend)
+{
+    sigset_t none;
+
+    sigemptyset(&none);
+    if (by_sigsuspend != NULL)
+        sigsuspend(&none);
+    else
+        require(sigprocmask(SIG_SETMASK, &none, NULL) == 0);
+    return NULL;
+}
+
+static void die_in_another_thread(void)
+{
+    kq = kqueue();
+    signal(SIGUSR1, SIG_DFL);
+    require(try_change(SIGUSR1, EVFILT_SIGNAL, EV_ADD, 0, 0) == 0);
+    send_unseen(SIGUSR1, 0);
+    collect_sigusr1(NULL);
+    in_another_thread(unblock_sigusr1, NULL);
+}
+
+Test(signal_threads, it_is_delivered_once_to_the_thread_that_unblocks_it)
+{
+    sigset_t none;
+
+    NEEDS_OVERRIDES();
+    needs(!UNDER_TSAN, "TSan defers handlers, and allows no thread after a fork");
+    sigemptyset(&none);
+    signal(SIGUSR1, count_it);
+    set_blocked(SIGUSR1, true);
+    watch(SIGUSR1);
+    for (int way = 0; way < 2; way++) {
+        send_unseen(SIGUSR1, 0);
+        expect_signal(SIGUSR1, 1);
+        in_another_thread(unblock_sigusr1, way == 0 ? NULL : &none);
+        cr_assert_eq(handled, way + 1);
+        ppoll(NULL, 0, &at_once, &none);
+        cr_assert_eq(handled, way + 1);
+        expect_quiet();
+    }
+    cr_assert_eq(wait_status(start_child(die_in_another_thread)), SIGUSR1);
+}
+
+static _Atomic(pid_t) receiver;
+static atomic_int received;
+static atomic_llong reported;
+
+static void *sit_in_sigwait(void *unused)
+{
+    sigset_t set = set_of(SIGUSR1);
+    int number;
+
+    receiver = gettid();
+    while (received < ROUNDS) {
+        require(sigwait(&set, &number) == 0);
+        received++;
+    }
+    return unused;
+}
+
+static void *sit_in_kevent(void *unused)
+{
+    int queue = kqueue();
+    struct kevent event;
+
+    require(submit(queue, make_change(SIGUSR1, EVFILT_SIGNAL, EV_ADD, 0, 0)) == 0);
+    set_blocked(SIGUSR1, false);
+    receiver = gettid();
+    while (received < ROUNDS) {
+        kevent(queue, NULL, 0, &event, 1, &patience);
+        received = handled;
+    }
+    return unused;
+}
+
+/* This thread sends, and so is running and usually gets to the signal before the receiver does. */
+static void race_with(void *(*receive)(void *))
+{
+    struct kevent event;
+    pthread_t thread;
+
+    set_blocked(SIGUSR1, true);
+    watch(SIGUSR1);
+    cr_assert_eq(pthread_create(&thread, NULL, receive, NULL), 0);
+    while (receiver == 0)
+        sched_yield();
+    for (int sent = 1; sent <= ROUNDS; sent++) {
+        int64_t deadline = uptime() + patience.tv_sec * 1000 * MS;
+
+        await_asleep(receiver);
+        send_unseen(SIGUSR1, 0);
+        do {
+            cr_assert_lt(uptime(), deadline, "send %d did not arrive", sent);
+            reported += collect(kq, &event, 1) == 1 ? event.data : 0;
+            sched_yield();
+        } while (received < sent);
+    }
+    pthread_join(thread, NULL);
+    reported += collect(kq, &event, 1) == 1 ? event.data : 0;
+}
+
+Test(signal_threads, a_thread_in_sigwait_is_not_robbed)
+{
+    needs(!UNDER_TSAN || GOES_THROUGH_TSAN, "TSan is blind to atomics inside its sigwait()");
+    race_with(sit_in_sigwait);
+    cr_assert(linkage().sees_close ? reported == ROUNDS : reported <= ROUNDS);
+}
+
+Test(signal_threads, a_thread_that_does_not_block_it_is_not_robbed_of_its_handler)
+{
+    needs(!UNDER_TSAN, "TSan defers handlers");
+    signal(SIGUSR1, count_it);
+    race_with(sit_in_kevent);
+    cr_assert(reported == ROUNDS && handled == ROUNDS);
+}
+
+static void *wait_for_ever(void *unused)
+{
+    sigset_t set = set_of(SIGUSR1);
+
+    receiver = gettid();
+    sigwaitinfo(&set, NULL);
+    return unused;
+}
+
+Test(signal_threads, a_thread_that_was_cancelled_in_sigwait_no_longer_gets_it)
+{
+    pthread_t thread;
+
+    needs(!UNDER_TSAN, "TSan loses track of a thread that is cancelled there");
+    set_blocked(SIGUSR1, true);
+    watch(SIGUSR1);
+    cr_assert_eq(pthread_create(&thread, NULL, wait_for_ever, NULL), 0);
+    while (receiver == 0)
+        sched_yield();
+    await_asleep(receiver);
+    cr_assert(pthread_cancel(thread) == 0 && pthread_join(thread, NULL) == 0);
+    for (int i = 0; i < 2; i++) {
+        send_unseen(SIGUSR1, 0);
+        expect_signal(SIGUSR1, 1);
+    }
+}
+
+static void *fetch_when_told(void *barrier)
+{
+    sigset_t set = set_of(SIGUSR1);
+    siginfo_t info;
+
+    pthread_barrier_wait(barrier);
+    require(sigtimedwait(&set, &info, &at_once) == SIGUSR1 && info.si_pid == getpid());
+    require(info.si_code == SI_USER || info.si_code == SI_TKILL);
+    return NULL;
+}
+
+Test(signal_threads, one_aimed_at_a_thread_that_blocks_it_is_reported_and_stays_that_threads)
+{
+    pthread_barrier_t barrier;
+    pthread_t thread;
+
+    needs(linkage().sees_close, "this pthread_kill() or sigtimedwait() is not seen");
+    set_blocked(SIGUSR1, true);
+    watch(SIGUSR1);
+    pthread_barrier_init(&barrier, NULL, 2);
+    cr_assert_eq(pthread_create(&thread, NULL, fetch_when_told, &barrier), 0);
+    for (int i = 0; i < 2; i++) {
+        cr_assert_eq(pthread_kill(thread, SIGUSR1), 0);
+        expect_signal(SIGUSR1, 1);
+    }
+    cr_assert_not(is_pending(SIGUSR1));
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+    expect_quiet();
+}
