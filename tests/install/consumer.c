@@ -1,8 +1,10 @@
-/* A user's program. It succeeds only if its close() and signal() reach the library. */
+/* A user's program. It succeeds only if its close(), signal() and their kin reach the library. */
 #include <sys/event.h>
 
 #include <err.h>
+#include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -23,23 +25,50 @@ static void add(int kq, int ident, short filter)
         err(1, "kevent");
 }
 
-int main(void)
+static int by_fclose(int fd)
 {
-    int kq = kqueue();
+    return fclose(fdopen(fd, "r"));
+}
+
+#ifdef POSIX_CLOSE_RESTART
+static int by_posix_close(int fd)
+{
+    return posix_close(fd, 0);
+}
+#endif
+
+/* The same file under the same number: only the override can tell that it was closed. */
+static void check_closing(int kq, const char *name, int (*closer)(int))
+{
     int ends[2];
 
-    if (kq < 0 || pipe(ends) < 0 || write(ends[1], "x", 1) != 1)
-        err(1, "setting up");
+    if (pipe(ends) < 0 || write(ends[1], "x", 1) != 1)
+        err(1, "pipe");
     add(kq, ends[0], EVFILT_READ);
     if (pending(kq) != 1)
         errx(1, "no event for a readable pipe");
 
-    /* The same file under the same number: only the override can tell that it was closed. */
     int copy = dup(ends[0]);
-    if (copy < 0 || close(ends[0]) < 0 || dup(copy) != ends[0])
-        err(1, "dup");
+    if (copy < 0 || closer(ends[0]) < 0)
+        err(1, "%s", name);
+    /* Not dup2(), which would drop the registration itself. */
+    if (fcntl(copy, F_DUPFD, ends[0]) != ends[0])
+        err(1, "fcntl");
     if (pending(kq) != 0)
-        errx(1, "close() was not seen");
+        errx(1, "%s was not seen", name);
+}
+
+int main(void)
+{
+    int kq = kqueue();
+
+    if (kq < 0)
+        err(1, "kqueue");
+    check_closing(kq, "close()", close);
+    check_closing(kq, "fclose()", by_fclose);
+#ifdef POSIX_CLOSE_RESTART
+    check_closing(kq, "posix_close()", by_posix_close);
+#endif
 
     add(kq, SIGUSR1, EVFILT_SIGNAL);
     signal(SIGUSR1, SIG_IGN);
