@@ -23,4 +23,5 @@ include tests/clients/Makefile.inc
 include tests/install/Makefile.inc
 include tests/stress/Makefile.inc
 include tests/model/Makefile.inc
+include tests/conservation/Makefile.inc
 include tests/fuzz/Makefile.inc
