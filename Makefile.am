@@ -25,3 +25,4 @@ include tests/stress/Makefile.inc
 include tests/model/Makefile.inc
 include tests/conservation/Makefile.inc
 include tests/fuzz/Makefile.inc
+include tests/platform/Makefile.inc
