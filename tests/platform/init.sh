@@ -2,6 +2,8 @@
 # shellcheck shell=dash
 # The first process of guest.sh's guest: makes a system of it, runs /command, and stops.
 set -e
+# Anywhere else, this would restart the machine.
+[ $$ = 1 ]
 /bin/busybox --install -s /bin
 export PATH=/bin
 
