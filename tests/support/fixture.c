@@ -73,6 +73,8 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
 
 void fixture_remove_files(void)
 {
+    if (directory[0] == '\0')
+        return;
     setrlimit(RLIMIT_NOFILE, &limit_at_start);
     nftw(directory, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
 }
