@@ -114,6 +114,7 @@ LIB_FILES = \
 	lib/hook/hook.h \
 	lib/hook/seek.c \
 	lib/hook/shutdown.c \
+	lib/hook/sigmask.c \
 	lib/hook/signal.c \
 	lib/hook/sigwait.c \
 	lib/hook/stream.c

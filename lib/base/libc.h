@@ -5,6 +5,7 @@
 #include "base/base.h"
 
 #include <dirent.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -24,8 +25,11 @@ typedef __off_t plain_off_t;
 typedef off_t plain_off_t;
 #endif
 
-/* The timeout is only passed on, so it may have either size of time_t. */
+/* Their timeouts are only passed on, so they may have either size of time_t. */
 typedef int signal_wait(const sigset_t *set, siginfo_t *info, const void *timeout);
+typedef int masked_select(int, void *, void *, void *, const void *timeout, const sigset_t *);
+typedef int masked_poll(void *, nfds_t, const void *timeout, const sigset_t *);
+typedef int fortified_poll(void *, nfds_t, const void *timeout, const sigset_t *, size_t);
 
 /* The next definition of each, after ours. */
 struct libc {
@@ -55,6 +59,8 @@ struct libc {
     int (*sigpending)(sigset_t *);
     int (*sigsuspend)(const sigset_t *);
     signal_wait *sigtimedwait;
+    masked_select *pselect;
+    masked_poll *ppoll;
 #ifdef __GLIBC__
     int (*fcntl64)(int, int, ...);
     int (*__fcntl_time64)(int, int, ...);
@@ -63,8 +69,14 @@ struct libc {
     int (*fseeko64)(FILE *, int64_t, int);
     int (*fsetpos64)(FILE *, const void *);
     signal_wait *__sigtimedwait64;
+    masked_select *__pselect64;
+    masked_poll *__ppoll64;
+    fortified_poll *__ppoll_chk;
+    fortified_poll *__ppoll64_chk;
 #else
     signal_wait *__sigtimedwait_time64;
+    masked_select *__pselect_time64;
+    masked_poll *__ppoll_time64;
 #endif
     /* The first definitions, which reach ours only if the overrides are in effect. */
     int (*first_sigaction)(int, const struct sigaction *, struct sigaction *);

@@ -28,6 +28,8 @@ FORWARDED(lseek)
 FORWARDED(rewind)
 
 FORWARDED(kill)
+FORWARDED(ppoll)
+FORWARDED(pselect)
 FORWARDED(pthread_kill)
 FORWARDED(pthread_sigmask)
 FORWARDED(raise)
@@ -49,6 +51,7 @@ REPLACED(ssignal)
 REPLACED(sysv_signal)
 
 #ifdef __GLIBC__
+FORWARDED(__ppoll_chk)
 FORWARDED(fcntl64)
 FORWARDED(freopen64)
 FORWARDED(fseeko64)
@@ -58,12 +61,19 @@ FORWARDED(lseek64)
 FORWARDED(closefrom)
 #if __TIMESIZE == 32
 FORWARDED(__fcntl_time64)
+FORWARDED(__ppoll64)
+FORWARDED(__pselect64)
 FORWARDED(__sigtimedwait64)
+#if __GLIBC_PREREQ(2, 37)
+FORWARDED(__ppoll64_chk)
+#endif
 #endif
 #endif
 #else
 REPLACED(posix_close)
 #ifdef _REDIR_TIME64
+FORWARDED(__ppoll_time64)
+FORWARDED(__pselect_time64)
 FORWARDED(__sigtimedwait_time64)
 #endif
 #endif

@@ -52,7 +52,7 @@ static void signal_delivered(struct queue *queue, struct knote *knote, const str
 {
     (void)report;
     signal_watch_of(knote)->cleared = signal_watch_of(knote)->evaluated;
-    skq_signalfd_schedule(queue, knote);
+    skq_signalfd_reported(queue, knote);
 }
 
 static void signal_detach(struct queue *queue, struct knote *knote)

@@ -42,4 +42,8 @@ enum {
 
 #define OVERRIDE(name, function) OVERRIDE_WITH_WRAPPER(name, function, function)
 
+#define OVERRIDE_WEAKLY(name, function)                                                            \
+    extern __typeof__(function) skq_override_##name __asm__(#name) __attribute__((weak));          \
+    OVERRIDE(name, function)
+
 #endif

@@ -1,5 +1,5 @@
 /*
- * The calls that ask for a blocked signal, or unblock one. Another thread may be keeping it (see
+ * The calls that ask for a blocked signal. Another thread may be keeping it (see
  * source/signal_pending.h), so each claims it first.
  */
 #include "base/cancel.h"
@@ -79,44 +79,3 @@ static int hook_sigpending(sigset_t *set)
     return libc()->sigpending(set);
 }
 OVERRIDE(sigpending, hook_sigpending);
-
-static void claim_unblocked(int how, const sigset_t *set)
-{
-    uint64_t claimable = skq_pending_claimable();
-    uint64_t named = signals_in_sigset(claimable, set);
-
-    skq_pending_claim(how == SIG_UNBLOCK ? named : claimable & ~named);
-}
-
-static int hook_pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
-{
-    if (set == NULL || (how != SIG_UNBLOCK && how != SIG_SETMASK))
-        return libc()->pthread_sigmask(how, set, old);
-
-    const sigset_t wanted = *set;
-    /* Before, so that no stale copy is let in. After, for one that was being kept meanwhile. */
-    claim_unblocked(how, &wanted);
-    int error = libc()->pthread_sigmask(how, &wanted, old);
-    claim_unblocked(how, &wanted);
-    return error;
-}
-OVERRIDE(pthread_sigmask, hook_pthread_sigmask);
-
-static int hook_sigprocmask(int how, const sigset_t *set, sigset_t *old)
-{
-    int error = hook_pthread_sigmask(how, set, old);
-    return error != 0 ? fail_with(error) : 0;
-}
-OVERRIDE(sigprocmask, hook_sigprocmask);
-
-static int hook_sigsuspend(const sigset_t *mask)
-{
-    uint64_t watched = skq_signals->watched;
-
-    /* Not as a waiter, because handlers often leave this call by siglongjmp(). */
-    if (watched != 0 && skq_signals_are_ours())
-        skq_pending_set_receiver(watched & ~signals_in_sigset(watched, mask));
-    claim_unblocked(SIG_SETMASK, mask);
-    return libc()->sigsuspend(mask);
-}
-OVERRIDE(sigsuspend, hook_sigsuspend);

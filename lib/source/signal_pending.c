@@ -168,11 +168,16 @@ static bool has_other_receiver(int number)
            syscall(SYS_tgkill, (pid_t)skq_signals->owner, thread, 0) == 0;
 }
 
-static enum place choose_place(int number, bool is_overdue)
+/* Leaving a handler unblocks signals, and no override sees it. */
+static bool may_be_delivered_unasked(int number)
 {
     enum treatment treatment = skq_action_treatment(number);
-    /* Returning from a handler or entering ppoll() unblocks signals, and no override sees it. */
-    bool needs_delivery = treatment == TREATMENT_HANDLER || treatment == TREATMENT_STOP;
+    return treatment == TREATMENT_HANDLER || treatment == TREATMENT_STOP;
+}
+
+static enum place choose_place(int number, bool is_overdue)
+{
+    bool needs_delivery = may_be_delivered_unasked(number);
     pid_t thread;
 
     if (has_other_receiver(number))
@@ -200,9 +205,11 @@ static bool count_blocked(int number, bool is_overdue)
     /*
      * Another thread may be starting to wait for the signal, or unblocking it. It does that and
      * then reads `kept`; we set `kept` and then look. So it waits for the lock and claims the
-     * signal, or else we see that it waits, or Linux has given it the signal.
+     * signal, or else we see that it wants it, or Linux has given it the signal.
      */
     skq_signals->kept |= signal_bit(number);
+    if (place == PLACE_THIS_THREAD && has_other_receiver(number))
+        place = PLACE_PROCESS;
     bool decides =
         place != PLACE_UNDECIDED && skq_signals->waiters[number] <= 0 && make_room(kept_of(number));
     if (decides) {
@@ -221,6 +228,18 @@ static bool count_blocked(int number, bool is_overdue)
 NOINLINE bool skq_pending_count(int number, bool is_overdue)
 {
     return skq_signals_pending(signal_bit(number)) == 0 || count_blocked(number, is_overdue);
+}
+
+bool skq_pending_is_undelivered(int number)
+{
+    return signals_have(skq_signals->kept | put_here, number) && may_be_delivered_unasked(number) &&
+           !process_never_had_threads();
+}
+
+bool skq_pending_pass_on(int number)
+{
+    return !skq_pending_is_undelivered(number) ||
+           (choose_place(number, false) == PLACE_PROCESS && count_blocked(number, false));
 }
 
 bool skq_pending_has_echo(const struct pending_observer *observer)

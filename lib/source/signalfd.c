@@ -8,14 +8,24 @@
 
 /* How long libc may hide a thread's mask before we take that thread to want the signal. */
 #define HIDDEN_MASK_LIMIT (50 * MILLISECOND)
+/* How long we allow for a thread to leave a handler that blocks the signal. */
+#define HANDLER_LIMIT SECOND
 
 struct signalfd {
     struct source source;
     struct pending_observer observer;
     uint64_t signals;
-    uint64_t undecided;  /* pending, and to be counted by a recheck of their knotes */
-    uint64_t overdue_at; /* for those */
+    uint64_t undecided;   /* pending, and to be counted by a recheck of their knotes */
+    uint64_t overdue_at;  /* for those */
+    uint64_t undelivered; /* reported and kept, and to be passed on by a recheck of their knotes */
+    uint64_t kept_at;     /* the time of the last such report */
 };
+
+static void schedule_recheck(struct queue *queue, struct knote *knote)
+{
+    if (!knote->queued && !knote->disabled)
+        skq_recheck_later(queue, knote);
+}
 
 static void signalfd_ready(struct queue *queue, struct source *source)
 {
@@ -29,7 +39,7 @@ static void signalfd_ready(struct queue *queue, struct source *source)
     watch->undecided |= undecided;
     while (undecided != 0) {
         uint64_t number = (uint64_t)signals_pop(&undecided);
-        skq_signalfd_schedule(queue, skq_knote_find(queue, EVFILT_SIGNAL, number));
+        schedule_recheck(queue, skq_knote_find(queue, EVFILT_SIGNAL, number));
     }
 }
 
@@ -52,29 +62,38 @@ static struct signalfd *signalfd_of(struct queue *queue)
     return (struct signalfd *)skq_source_find(queue, &signalfd_ops);
 }
 
-static bool is_undecided(struct queue *queue, const struct knote *knote)
+void skq_signalfd_reported(struct queue *queue, struct knote *knote)
 {
     struct signalfd *watch = signalfd_of(queue);
-    return watch != NULL && signals_have(watch->undecided, (int)knote_ident(knote));
-}
+    int number = (int)knote_ident(knote);
 
-void skq_signalfd_schedule(struct queue *queue, struct knote *knote)
-{
-    if (is_undecided(queue, knote) && !knote->queued && !knote->disabled)
-        skq_recheck_later(queue, knote);
+    if (watch == NULL)
+        return;
+    if (skq_pending_is_undelivered(number)) {
+        watch->undelivered |= signal_bit(number);
+        watch->kept_at = skq_queue_now(queue);
+    }
+    if (signals_have(watch->undecided | watch->undelivered, number))
+        schedule_recheck(queue, knote);
 }
 
 bool skq_signalfd_recheck(struct queue *queue, struct knote *knote)
 {
+    struct signalfd *watch = signalfd_of(queue);
     int number = (int)knote_ident(knote);
 
     /* Counting wakes the queue, so it has to wait for the deadline, or we would spin. */
     if (knote->deadline != 0)
         return true;
-    if (!is_undecided(queue, knote))
+    if (watch == NULL)
         return false;
-    if (skq_pending_count(number, skq_queue_now(queue) >= signalfd_of(queue)->overdue_at))
-        signalfd_of(queue)->undecided &= ~signal_bit(number);
+    if (signals_have(watch->undelivered, number) &&
+        (skq_pending_pass_on(number) || skq_queue_now(queue) >= watch->kept_at + HANDLER_LIMIT))
+        watch->undelivered &= ~signal_bit(number);
+    if (!signals_have(watch->undecided, number))
+        return signals_have(watch->undelivered, number);
+    if (skq_pending_count(number, skq_queue_now(queue) >= watch->overdue_at))
+        watch->undecided &= ~signal_bit(number);
     /* That wakeup may leave it undecided again, and the back-off is then to go on. */
     return true;
 }
@@ -115,6 +134,7 @@ void skq_signalfd_remove(struct queue *queue, int number)
     if (watch == NULL || !signals_have(watch->signals, number))
         return;
     watch->undecided &= ~signal_bit(number);
+    watch->undelivered &= ~signal_bit(number);
     watch->signals &= ~signal_bit(number);
     if (source_is_open(&watch->source))
         update_signalfd(queue, watch);

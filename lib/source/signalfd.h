@@ -12,10 +12,11 @@ int skq_signalfd_add(struct queue *queue, int number);
 void skq_signalfd_remove(struct queue *queue, int number);
 
 /*
- * A pending signal cannot always be counted at once, and its knote is then rechecked. The first
- * asks for that if need be; the second does it, and returns whether to ask for another.
+ * A pending signal cannot always be counted or given its place at once, and its knote is then
+ * rechecked. After an event, the first asks for that if need be. The second does it, and returns
+ * whether to ask for another.
  */
-void skq_signalfd_schedule(struct queue *queue, struct knote *knote);
+void skq_signalfd_reported(struct queue *queue, struct knote *knote);
 bool skq_signalfd_recheck(struct queue *queue, struct knote *knote);
 
 #endif

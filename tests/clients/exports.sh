@@ -8,7 +8,7 @@ added_api='kqueue_nocount kqueue1_nocount kqueuex_nocount'
 overrides='close close_range closedir endmntent fclose freopen mq_close pclose
     dup dup2 dup3 fcntl shutdown
     fseek fseeko fsetpos lseek rewind
-    kill pthread_kill raise system
+    kill pthread_kill raise system ppoll pselect
     pthread_sigmask sigpending sigprocmask sigsuspend sigtimedwait sigwait sigwaitinfo
     sigaction sigignore siginterrupt sigset
     signal bsd_signal ssignal sysv_signal __sysv_signal'
@@ -23,11 +23,14 @@ libc_has() {
     printf '#include <stdio.h>\n#if !(%s)\n#error\n#endif\n' "$1" | $CC -E - >/dev/null 2>&1
 }
 
-libc_has __GLIBC__ && overrides="$overrides fcntl64 freopen64 fseeko64 fsetpos64 lseek64"
+libc_has __GLIBC__ && overrides="$overrides fcntl64 freopen64 fseeko64 fsetpos64 lseek64 __ppoll_chk"
 libc_has '__GLIBC__ * 100 + __GLIBC_MINOR__ >= 234' && overrides="$overrides closefrom"
 libc_has '__GLIBC__ * 100 + __GLIBC_MINOR__ >= 234 && __TIMESIZE == 32' &&
-    overrides="$overrides __fcntl_time64 __sigtimedwait64"
-libc_has _REDIR_TIME64 && overrides="$overrides __sigtimedwait_time64"
+    overrides="$overrides __fcntl_time64 __sigtimedwait64 __ppoll64 __pselect64"
+libc_has '__GLIBC__ * 100 + __GLIBC_MINOR__ >= 237 && __TIMESIZE == 32' &&
+    overrides="$overrides __ppoll64_chk"
+libc_has _REDIR_TIME64 &&
+    overrides="$overrides __sigtimedwait_time64 __ppoll_time64 __pselect_time64"
 libc_has '!__GLIBC__' && overrides="$overrides posix_close"
 libc_has '__TIMESIZE == 32' && added_api="$added_api kevent_time64 kevent64_time64"
 

@@ -84,6 +84,10 @@ link_with() {
     $CC "$@" program.o $(pkg-config --static --cflags --libs splitkq)
 }
 
+link_with_archive() {
+    $CC "$@" program.o $(pkg-config --static --libs splitkq | sed 's/-lsplitkq/-l:libsplitkq.a/')
+}
+
 link_with_flags_for_shared() {
     $CC "$@" program.o $(pkg-config --libs splitkq)
 }
@@ -185,6 +189,7 @@ check_installation() {
     check "$name: --static flags under -Bstatic" static_build_notices_a_shared_libc
     check "$name: a program with its own epoll" works own-epoll.c link_with_flags_for_shared
     check "$name: a static program with its own epoll" works own-epoll.c link_with -static
+    check "$name: the archive in a program with its own epoll" works own-epoll.c link_with_archive
     check "$name: a library can run without the overrides" plain_library_has_no_overrides
     check "$name: dlopen() of a library linked by splitkq-library" auxiliary_library_can_be_opened
 }

@@ -114,11 +114,8 @@ Test(flag, clear_reports_each_occurrence_once)
             fire(subject);
             await_poll(kq, POLLIN);
             await_subject(subject, EV_CLEAR);
-            /* A pipe that is left unread is rechecked, and a deadline may have passed just now. */
-            for (int tries = 0; is_readable(kq); tries++) {
-                cr_assert(which == PIPE && tries < 8, "subject %d", which);
-                expect_quiet();
-            }
+            /* A pipe that is left unread is rechecked. */
+            cr_assert(which == PIPE ? goes_unreadable(kq) : !is_readable(kq), "subject %d", which);
             expect_quiet();
         }
     }

@@ -4,6 +4,8 @@
 
 #include "support/support.h"
 
+#include <sys/syscall.h>
+
 #define expect_signal(number, count) expect_event(number, EVFILT_SIGNAL, EV_CLEAR, 0, count)
 #define watch(number)                add(number, EVFILT_SIGNAL, 0)
 
@@ -49,6 +51,15 @@ static inline bool is_pending(int number)
 static inline void send_unseen(int number, int value)
 {
     require(sigqueue(getpid(), number, (union sigval){.sival_int = value}) == 0);
+}
+
+/* Lets every signal in during a sleep, in a way that no override sees. */
+static inline int unblock_unseen(const struct timespec *timeout)
+{
+    long time[2] = {(long)timeout->tv_sec, timeout->tv_nsec};
+    const uint64_t none = 0;
+
+    return (int)syscall(SYS_ppoll, NULL, 0, time, &none, sizeof(none));
 }
 
 /* The value of the signal that is pending, which it takes; or -1. */

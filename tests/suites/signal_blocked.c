@@ -92,7 +92,7 @@ Test(signal_blocked, each_later_send_is_reported_though_the_first_is_never_fetch
         /* The two kqueues do not keep each other awake. */
         expect_quiet();
         expect_quiet_on(other);
-        cr_assert(!is_readable(kq) && !is_readable(other));
+        cr_assert(goes_unreadable(kq) && goes_unreadable(other) && goes_unreadable(kq));
         cr_assert_eq(fetch_value(number), 100);
         cr_assert_eq(fetch_value(number), -1);
     }
@@ -249,7 +249,7 @@ Test(signal_blocked, its_handler_runs_once_when_it_is_unblocked_in_any_way)
         if (way == 0)
             set_blocked(SIGUSR1, false);
         else
-            expect_failure(way == 1 ? sigsuspend(&none) : ppoll(NULL, 0, &patience, &none), EINTR);
+            expect_failure(way == 1 ? sigsuspend(&none) : unblock_unseen(&patience), EINTR);
         cr_assert(handled == way + 1 && seen_info.si_value.sival_int == way);
         cr_assert(seen_info.si_errno == 0 && !is_pending(SIGUSR1));
         expect_quiet();

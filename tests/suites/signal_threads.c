@@ -1,6 +1,8 @@
 /* One thread hears of a blocked signal from kevent(), and another thread wants the signal. */
 #include "suites/signal.h"
 
+#include <sys/select.h>
+
 SUITE(signal_threads);
 
 enum { ROUNDS = 300 };
@@ -59,15 +61,31 @@ Test(signal_threads, it_outlives_the_threads_that_collected_its_events)
     cr_assert_eq(fetch_value(SIGUSR1), -1);
 }
 
-static void *unblock_sigusr1(void *by_sigsuspend)
+enum way { BY_SIGPROCMASK, BY_SIGSUSPEND, BY_PSELECT, BY_PPOLL, BY_FORTIFIED_PPOLL, WAYS };
+
+#ifdef __GLIBC__
+int fortified_ppoll(struct pollfd *entries, nfds_t count, const struct timespec *timeout,
+                    const sigset_t *mask, size_t size) __asm__("__ppoll_chk");
+#else
+#define fortified_ppoll(entries, count, timeout, mask, size) ppoll(entries, count, timeout, mask)
+#endif
+
+static void *unblock_sigusr1(void *argument)
 {
+    enum way way = *(enum way *)argument;
     sigset_t none;
 
     sigemptyset(&none);
-    if (by_sigsuspend != NULL)
-        sigsuspend(&none);
-    else
+    if (way == BY_SIGPROCMASK)
         require(sigprocmask(SIG_SETMASK, &none, NULL) == 0);
+    else if (way == BY_SIGSUSPEND)
+        sigsuspend(&none);
+    else if (way == BY_PSELECT)
+        pselect(0, NULL, NULL, NULL, &patience, &none);
+    else if (way == BY_PPOLL)
+        ppoll(NULL, 0, &patience, &none);
+    else
+        fortified_ppoll(NULL, 0, &at_once, &none, 0);
     return NULL;
 }
 
@@ -78,29 +96,79 @@ static void die_in_another_thread(void)
     require(try_change(SIGUSR1, EVFILT_SIGNAL, EV_ADD, 0, 0) == 0);
     send_unseen(SIGUSR1, 0);
     collect_sigusr1(NULL);
-    in_another_thread(unblock_sigusr1, NULL);
+    in_another_thread(unblock_sigusr1, &(enum way){BY_SIGPROCMASK});
 }
 
 Test(signal_threads, it_is_delivered_once_to_the_thread_that_unblocks_it)
 {
-    sigset_t none;
-
     NEEDS_OVERRIDES();
     needs(!UNDER_TSAN, "TSan defers handlers, and allows no thread after a fork");
-    sigemptyset(&none);
     signal(SIGUSR1, count_it);
     set_blocked(SIGUSR1, true);
     watch(SIGUSR1);
-    for (int way = 0; way < 2; way++) {
+    for (enum way way = 0; way < WAYS; way++) {
         send_unseen(SIGUSR1, 0);
         expect_signal(SIGUSR1, 1);
-        in_another_thread(unblock_sigusr1, way == 0 ? NULL : &none);
-        cr_assert_eq(handled, way + 1);
-        ppoll(NULL, 0, &at_once, &none);
-        cr_assert_eq(handled, way + 1);
+        in_another_thread(unblock_sigusr1, &way);
+        cr_assert_eq(handled, (int)way + 1, "way %d", way);
+        unblock_unseen(&at_once);
+        cr_assert_eq(handled, (int)way + 1, "way %d", way);
         expect_quiet();
     }
     cr_assert_eq(wait_status(start_child(die_in_another_thread)), SIGUSR1);
+}
+
+static int gate[2];
+
+static void wait_at_gate(int number)
+{
+    char byte;
+
+    (void)number;
+    require(write(gate[0], "", 1) == 1 && read(gate[0], &byte, 1) == 1);
+}
+
+static void *pass_through_another_handler(void *unused)
+{
+    char byte;
+
+    raise(SIGUSR2);
+    require(write(gate[0], "", 1) == 1 && read(gate[0], &byte, 1) == 1);
+    return unused;
+}
+
+Test(signal_threads, it_is_delivered_to_a_thread_that_blocked_it_only_inside_another_handler)
+{
+    struct sigaction action = {.sa_handler = wait_at_gate, .sa_flags = SA_RESTART};
+    pthread_t thread;
+    char byte;
+
+    needs(!UNDER_TSAN, "TSan defers handlers");
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, gate));
+    action.sa_mask = set_of(SIGUSR1);
+    must(sigaction(SIGUSR2, &action, NULL));
+    signal(SIGUSR1, count_it);
+    watch(SIGUSR1);
+    cr_assert_eq(pthread_create(&thread, NULL, pass_through_another_handler, NULL), 0);
+    set_blocked(SIGUSR1, true);
+    must(read(gate[1], &byte, 1));
+
+    int64_t sent = uptime();
+    send_unseen(SIGUSR1, 0);
+    expect_signal(SIGUSR1, 1);
+    expect_quiet_for(10);
+    put(gate[1], 1);
+    must(read(gate[1], &byte, 1));
+    needs(uptime() - sent < 1000 * MS, "the handler was held up for more than a second");
+    while (handled == 0) {
+        cr_assert_lt(uptime() - sent, patience.tv_sec * 1000 * MS, "the handler has not run");
+        expect_quiet_for(1);
+    }
+    put(gate[1], 1);
+    pthread_join(thread, NULL);
+    unblock_unseen(&at_once);
+    cr_assert_eq(handled, 1);
+    expect_quiet();
 }
 
 static _Atomic(pid_t) receiver;

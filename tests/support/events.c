@@ -74,6 +74,17 @@ bool is_readable(int fd)
     return must(poll(&entry, 1, 0)) == 1;
 }
 
+bool goes_unreadable(int queue)
+{
+    struct kevent event;
+
+    for (int calls = 0; is_readable(queue); calls++) {
+        if (calls == 8 || kevent(queue, NULL, 0, &event, 1, &at_once) != 0)
+            return false;
+    }
+    return true;
+}
+
 void await_poll(int fd, short events)
 {
     struct pollfd entry = {.fd = fd, .events = events};
