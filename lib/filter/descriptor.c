@@ -199,7 +199,7 @@ NOINLINE static void share_framing(struct queue *queue, const struct descriptor 
         return;
 
     struct knote *reader = skq_knote_find(queue, EVFILT_READ, knote_ident(sender->knote));
-    if (reader != NULL && reader->filter->delivered == skq_descriptor_delivered)
+    if (reader != NULL && reader->has_entry && entry_of(reader)->set == SET_READ)
         descriptor_of(reader)->framing = FRAMING_OTHER;
 }
 
