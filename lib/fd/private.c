@@ -140,7 +140,8 @@ int skq_private_evict(struct slot *slot, int fd)
     if (owner != NULL) {
         /* Other threads may have the old number in hand, and ppoll() looks it up at each wake. */
         owner->ops->synchronize(owner);
-        skq_wakeup_await_writers(owner);
+        if (private_fd == &owner->wakeup.eventfd)
+            skq_wakeup_await_writers(owner);
         skq_sleepers_restart_and_wait(owner);
         skq_handle_put(owner);
     }

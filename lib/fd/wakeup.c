@@ -11,6 +11,9 @@ static THREAD_LOCAL struct {
     enum sleep_method method;
 } own_sleep;
 
+/* Not 0 in a signal handler that has interrupted this thread while it counts as a writer. */
+static THREAD_LOCAL volatile int own_writes;
+
 static int wakeup_fd(const struct handle *handle)
 {
     return private_number(&handle->wakeup.eventfd);
@@ -38,15 +41,21 @@ void skq_wakeup_signal(struct handle *handle)
 
     if ((wakeup->is_pending || atomic_exchange(&wakeup->is_pending, true)) && !wakeup->is_level)
         return;
+    own_writes++;
     wakeup->writers++;
     sys_write(wakeup_fd(handle), &one, sizeof(one));
     wakeup->writers--;
+    own_writes--;
 }
 
-/* Bounded, as a writer may be this very thread, beneath a signal handler. */
+/*
+ * A writer counts itself and then reads the number; the mover changes the number and then comes
+ * here. So a writer is either waited for or has the new one. A handler cannot wait for its own
+ * thread.
+ */
 void skq_wakeup_await_writers(struct handle *handle)
 {
-    for (int naps = 0; handle->wakeup.writers > 0 && naps < 1000; naps++)
+    while (own_writes == 0 && handle->wakeup.writers > 0)
         sys_ppoll(NULL, 0, &(struct timespec){0, MILLISECOND}, NULL);
 }
 

@@ -47,6 +47,7 @@ void skq_sleeper_enter(struct handle *handle, enum sleep_method method);
 /* The rest is async-signal-safe. */
 
 void skq_wakeup_signal(struct handle *handle);
+/* The eventfd has moved. Returns once no thread can still write to its old number. */
 void skq_wakeup_await_writers(struct handle *handle);
 /* Gives its entry in the read set the mode that the handle's state calls for. */
 bool skq_wakeup_update(struct handle *handle);

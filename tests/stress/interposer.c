@@ -13,11 +13,15 @@ struct counter {
     long calls;
 };
 
+struct hook {
+    const char *call; /* NULL for none */
+    void (*action)(void);
+};
+
 static _Thread_local struct counter counters[MOST_NAMES];
 static _Thread_local int names;
 static _Thread_local struct fault *planned;
-static _Thread_local const char *awaited_call;
-static _Thread_local void (*awaiting_action)(void);
+static _Thread_local struct hook before, after;
 static atomic_long live_blocks;
 static atomic_long live_bytes;
 
@@ -42,10 +46,19 @@ static bool is_among(int error, int failures)
            (error == ENOSYS && (failures & MAY_ENOSYS));
 }
 
+static void run_hook(struct hook *hook, const char *name)
+{
+    if (hook->call == NULL || strcmp(name, hook->call) != 0)
+        return;
+    hook->call = NULL;
+    hook->action();
+}
+
 bool intercept(const char *name, int failures)
 {
     struct fault *fault = planned;
 
+    run_hook(&before, name);
     counter_of(name)->calls++;
     if (fault == NULL || fault->injected == fault->burst || !is_among(fault->error, failures))
         return false;
@@ -64,18 +77,19 @@ void fault_plan(struct fault *fault)
     planned = fault;
 }
 
+void run_before(const char *name, void (*action)(void))
+{
+    before = (struct hook){name, action};
+}
+
 void run_after(const char *name, void (*action)(void))
 {
-    awaited_call = name;
-    awaiting_action = action;
+    after = (struct hook){name, action};
 }
 
 void call_returned(const char *name)
 {
-    if (awaited_call == NULL || strcmp(name, awaited_call) != 0)
-        return;
-    awaited_call = NULL;
-    awaiting_action();
+    run_hook(&after, name);
 }
 
 /* Relaxed, so that they order nothing that a thread sanitizer should find unordered. */

@@ -50,6 +50,8 @@ struct fault {
 /* NULL for none. */
 void fault_plan(struct fault *fault);
 
+/* Runs `action` once, when the library has chosen the arguments of its next such call. */
+void run_before(const char *name, void (*action)(void));
 /* Runs `action` once, between the next such call of libc's and what the library does next. */
 void run_after(const char *name, void (*action)(void));
 

@@ -33,3 +33,56 @@ Test(overtaken, a_write_that_polling_catches_half_done_is_no_rename)
 {
     run_if_permitted(poll_a_file_in_mid_write);
 }
+
+static atomic_bool is_held_up;
+static atomic_bool is_replaced;
+
+static void wait_for_replacement(void)
+{
+    const int64_t end = uptime() + 1500 * MS;
+
+    is_held_up = true;
+    while (!is_replaced && uptime() < end)
+        usleep(1000);
+}
+
+static void *trigger_slowly(void *unused)
+{
+    run_before("write", wait_for_replacement);
+    require(try_change(1, EVFILT_USER, 0, NOTE_TRIGGER, 0) == 0);
+    return unused;
+}
+
+Test(overtaken, dup2_onto_the_eventfd_waits_for_a_trigger_however_long_that_is_held_up)
+{
+    struct pair pipe = pipe_pair();
+    pthread_t thread;
+
+    needs(linkage().sees_close && !UNDER_TSAN, "the private descriptors are not protected");
+    add(1, EVFILT_USER, EV_CLEAR);
+    cr_assert_eq(pthread_create(&thread, NULL, trigger_slowly, NULL), 0);
+    while (!is_held_up)
+        sched_yield();
+    must(dup2(pipe.theirs, find_eventfd()));
+    is_replaced = true;
+    pthread_join(thread, NULL);
+    cr_assert_not(is_readable(pipe.ours), "the wakeup went into the program's pipe");
+    cr_assert(is_readable(kq));
+    expect_event(1, EVFILT_USER, EV_CLEAR, 0, 0);
+}
+
+static void replace_eventfd(void)
+{
+    is_replaced = dup2(open("/dev/null", O_WRONLY), find_eventfd()) >= 0;
+}
+
+/* The action stands in for a signal handler. */
+Test(overtaken, dup2_onto_the_eventfd_does_not_wait_for_its_own_thread)
+{
+    needs(linkage().sees_close, "the private descriptors are not protected");
+    add(1, EVFILT_USER, EV_CLEAR);
+    run_before("write", replace_eventfd);
+    trigger(1);
+    cr_assert(is_replaced);
+    expect_event(1, EVFILT_USER, EV_CLEAR, 0, 0);
+}

@@ -199,19 +199,6 @@ static void *trigger_and_collect(void *argument)
     return argument;
 }
 
-static int find_eventfd(void)
-{
-    for (int fd = kq; fd < 256; fd++) {
-        char path[32];
-        char target[64] = "";
-
-        snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
-        if (readlink(path, target, sizeof(target) - 1) > 0 && strstr(target, "eventfd") != NULL)
-            return fd;
-    }
-    return -1;
-}
-
 Test(race_close, a_file_that_takes_a_private_number_gets_none_of_the_librarys_writes)
 {
     const int64_t end = uptime() + 2000 * MS;

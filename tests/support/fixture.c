@@ -37,6 +37,19 @@ int count_descriptors(void)
     return count_entries("/proc/self/fd", &highest) - 1;
 }
 
+int find_eventfd(void)
+{
+    for (int fd = kq; fd < 256; fd++) {
+        char path[32];
+        char target[64] = "";
+
+        snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+        if (readlink(path, target, sizeof(target) - 1) > 0 && strstr(target, "eventfd") != NULL)
+            return fd;
+    }
+    return -1;
+}
+
 int count_threads(void)
 {
     int highest;

@@ -174,6 +174,8 @@ bool refuse_system_call_with(int number, int index, unsigned int value, int erro
 
 int count_descriptors(void);
 int count_threads(void);
+/* The number of the eventfd that `kq` keeps for itself. */
+int find_eventfd(void);
 
 /* Sets the soft limit on descriptors. */
 void limit_descriptors(int limit);
