@@ -92,8 +92,7 @@ int skq_knote_subscribe_to_close(struct queue *queue, struct knote *knote,
 /* Acts on a subscription that has been posted. */
 void skq_knote_receive(struct handle *handle, void *subscriber, bool is_closed);
 
-/* Whether its ident no longer means what it did. Only without the overrides does this cost a call.
- */
+/* Whether its ident no longer means what it did. This costs a call only without the overrides. */
 bool skq_knote_is_stale(struct queue *queue, struct knote *knote);
 
 /* Puts it on the ready list. That is a hint: the filter is asked again at delivery. */

@@ -5,8 +5,7 @@
 
 #include <sys/mman.h>
 
-/* Mapped, as a handler cannot call malloc(), and has no way to try again if a fixed store is full.
- */
+/* Mapped, as a handler can neither call malloc() nor try again if a fixed store is full. */
 struct message {
     struct message *next;
     const struct filter *filter;

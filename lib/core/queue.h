@@ -32,8 +32,7 @@ struct queue {
     struct table sources;
     uint64_t last_source;
     struct table knotes[KNOTE_TABLES];
-    _Alignas(
-        uint64_t) char buffer[PATH_MAX]; /* for what would be too large for the caller's stack */
+    _Alignas(uint64_t) char buffer[PATH_MAX]; /* for what is too large for the caller's stack */
 };
 
 static inline struct queue *queue_of(struct handle *handle)

@@ -4,8 +4,7 @@
 #include "core/recheck.h"
 #include "epoll/entry.h"
 
-/* Turns are bits. The ready list follows the read set, whose sources fill it; then the other sets.
- */
+/* Turns are bits: the read set, then the ready list that its sources fill, then the other sets. */
 enum { TURN_READ = 1 << 0, TURN_READY = 1 << 1 };
 
 /* If epoll still has an edge for a queued knote, that would come back as a second event. */

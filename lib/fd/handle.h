@@ -12,8 +12,7 @@
 
 struct subscription;
 
-/* The epoll sets that the root watches. The first two are always open, the others from first use.
- */
+/* The epoll sets under the root. The first two are always open, the others from first use. */
 enum set_id {
     SET_READ,
     SET_WRITE,
@@ -79,8 +78,7 @@ void skq_handle_put(struct handle *handle);
 void skq_handle_close(struct handle *handle);
 bool skq_handle_is_closed(const struct handle *handle);
 
-/* Puts `handle`, and gets the next open one. The first comes after NULL, and NULL after the last.
- */
+/* Puts `handle`, and gets the next open one. NULL stands before the first and after the last. */
 struct handle *skq_handle_next(struct handle *handle);
 
 #define FOR_EACH_HANDLE(handle)                                                                    \

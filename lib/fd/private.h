@@ -11,8 +11,7 @@ struct handle;
 struct slot;
 
 struct private_fd {
-    atomic_int
-        fd; /* -1 when not open; read it afresh after letting go of the lock, as it can move */
+    atomic_int fd; /* -1 when not open. It can move, so read it afresh after any unlock. */
     /* Under the kqueue's lock, and constant while it is open */
     struct handle *owner;
     struct list link; /* on owner->privates */

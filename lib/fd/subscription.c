@@ -152,8 +152,7 @@ static void broadcast(struct subscribers *list, enum notice notice, int fd)
         if (notice == NOTICE_CLOSE && epoll != NULL)
             sys_epoll_ctl(private_number(epoll), EPOLL_CTL_DEL, fd, 0, 0);
         post_subscription(each, handle, notice == NOTICE_CLOSE ? CLOSED : 0);
-        /* Outside kevent(), the program may have closed the eventfd unseen and reused its number.
-         */
+        /* The program may have closed the eventfd unseen, and reused its number. */
         if (notice == NOTICE_WAKE && skq_is_private(private_number(&handle->wakeup.eventfd)))
             skq_wakeup_signal(handle);
         skq_handle_put(handle);

@@ -15,8 +15,7 @@ static inline bool numbers_can_go_stale(void)
     return !overrides_in_effect();
 }
 
-/* Whether `fd` is known to name the handle that its slot has. If not, the kernel has to be asked.
- */
+/* Whether `fd` is known to name the handle in its slot. If not, the kernel has to be asked. */
 bool skq_unhooked_confirms(const struct handle *handle, int fd);
 
 /* With the overrides, none of these does anything. */

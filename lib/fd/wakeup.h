@@ -51,8 +51,7 @@ void skq_wakeup_signal(struct handle *handle);
 void skq_wakeup_await_writers(struct handle *handle);
 /* Gives its entry in the read set the mode that the handle's state calls for. */
 bool skq_wakeup_update(struct handle *handle);
-/* Adds it to a new epoll, which is then ready until it is the read set and the wakeup is updated.
- */
+/* Adds it to the next read set, which it keeps ready until skq_wakeup_update() finds it there. */
 int skq_wakeup_force(struct handle *handle, int epoll);
 
 /* This thread has stopped sleeping. */

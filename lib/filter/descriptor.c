@@ -32,7 +32,7 @@ static enum measure choose_measure(const struct queue *queue, const struct descr
     return descriptor->kind == KIND_SOCKET ? MEASURE_SEND_SPACE : MEASURE_PIPE_SPACE;
 }
 
-static void doubt_kind(struct descriptor *descriptor)
+static void forget_kind(struct descriptor *descriptor)
 {
     descriptor->socket_mark = 0;
     descriptor->entry.measure = MEASURE_NONE;
@@ -81,10 +81,10 @@ FLATTEN int skq_descriptor_attach(struct queue *queue, struct knote *knote, enum
     struct descriptor *descriptor = descriptor_of(knote);
 
     if (add_rereads_mark(descriptor))
-        doubt_kind(descriptor);
+        forget_kind(descriptor);
     /* A parked knote may come back on the silent entry of an earlier file that had its number. */
     if (knote->can_go_stale) {
-        doubt_kind(descriptor);
+        forget_kind(descriptor);
         descriptor->framing = FRAMING_UNKNOWN;
     }
     descriptor->entry.interest = interest;
@@ -111,7 +111,7 @@ FLATTEN int skq_descriptor_modify(struct queue *queue, struct knote *knote,
         return error;
     }
     if ((change->flags & EV_ADD) && add_rereads_mark(descriptor))
-        doubt_kind(descriptor);
+        forget_kind(descriptor);
     skq_edge_forget(queue, &descriptor->edge);
     /* epoll has evaluated it anew, and reports it if it is still ready. */
     skq_knote_deactivate(knote);
@@ -219,7 +219,7 @@ FLATTEN void skq_descriptor_delivered(struct queue *queue, struct knote *knote,
     }
     /* poll() ignores a unix socket's SO_RCVLOWAT, so a program that raised it would spin. */
     if (UNLIKELY(++descriptor->events == 0) && descriptor->kind == KIND_SOCKET)
-        doubt_kind(descriptor);
+        forget_kind(descriptor);
 }
 
 /* An entry on an epoll, or on what may have one inside, could close a cycle with a later one. */

@@ -54,8 +54,7 @@ static bool status_of_zombie(int pidfd, int *status)
     if (at == NULL)
         return false;
     int shown = (int)strtol(at, NULL, 10);
-    /* Its parent may reap it at any moment, and the pid is then someone else's; so ask that last.
-     */
+    /* Its parent may reap it at any moment and the pid be reused, so that is asked last. */
     if ((shown == 0 && !may_trace_zombie((long)pid)) || pidfd_is_reaped(pidfd))
         return false;
     *status = shown;

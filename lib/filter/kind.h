@@ -18,7 +18,7 @@ enum kind {
     KIND_OTHER,
 };
 
-/* For a descriptor that is not a socket. KIND_UNKNOWN if the kernel would not say. */
+/* KIND_UNKNOWN if the kernel would not say. */
 enum kind skq_kind_of(int fd);
 
 bool skq_is_anonymous_pipe(int fd);

@@ -18,7 +18,7 @@ struct vnode {
     uint32_t mask; /* under which the events so far are judged */
     uint32_t notes;
     bool is_unmounted;
-    bool is_held; /* see hold_for_tick() */
+    bool awaits_tick; /* see delay_for_tick() */
 };
 
 static struct vnode *vnode_of(struct knote *knote)
@@ -122,14 +122,14 @@ static int update_notes(struct queue *queue, struct vnode *vnode)
  * Polling cannot see a second change with the time of the first. So the event waits for the tick to
  * end, and then stands for both.
  */
-static bool hold_for_tick(struct queue *queue, struct vnode *vnode, uint32_t old_notes)
+static bool delay_for_tick(struct queue *queue, struct vnode *vnode, uint32_t old_notes)
 {
     if (old_notes == 0 && vnode->notes != 0 && watcher_polls(&vnode->self)) {
         skq_recheck_cancel(queue, &vnode->knote);
-        vnode->is_held = true;
+        vnode->awaits_tick = true;
     }
-    vnode->is_held = vnode->is_held && is_in_this_tick(vnode->snapshot.changed);
-    return vnode->is_held;
+    vnode->awaits_tick = vnode->awaits_tick && is_in_this_tick(vnode->snapshot.changed);
+    return vnode->awaits_tick;
 }
 
 static enum verdict vnode_evaluate(struct queue *queue, struct knote *knote, struct report *report)
@@ -138,11 +138,11 @@ static enum verdict vnode_evaluate(struct queue *queue, struct knote *knote, str
     uint32_t old_notes = vnode->notes;
     /* Polling keeps to its deadlines, so that a busy kqueue does not pay for it at every call. */
     bool is_early = watcher_polls(&vnode->self) && knote->deadline != 0;
-    int error = vnode->is_held || is_early ? 0 : update_notes(queue, vnode);
+    int error = vnode->awaits_tick || is_early ? 0 : update_notes(queue, vnode);
 
     if (error == ESTALE)
         return VERDICT_GONE;
-    if (hold_for_tick(queue, vnode, old_notes))
+    if (delay_for_tick(queue, vnode, old_notes))
         return VERDICT_RECHECK;
     report->fflags = vnode->notes;
     report->flags = vnode->is_unmounted ? EV_EOF : 0;
@@ -205,7 +205,7 @@ static int vnode_attach(struct queue *queue, struct knote *knote)
         return refuse(queue, EINVAL, "not a file, directory, FIFO or symbolic link");
 
     error = watch_for_notes(queue, vnode, &status);
-    /* A file stays usable when its file system is detached, so it can do without that news. */
+    /* A file stays usable when its file system is detached, so it can do without this watch. */
     if (error == 0 &&
         skq_mounts_watch(queue, &vnode->mounts, knote_fd(knote), vnode_unmounted) == ENOMEM)
         return ENOMEM;

@@ -35,8 +35,7 @@ static int hook_posix_close(int fd, int flags)
 OVERRIDE(posix_close, hook_posix_close);
 #endif
 
-/* The system call is all that libc's does, and before glibc 2.34 that is in a library of its own.
- */
+/* libc's is the bare system call, and before glibc 2.34 it is in a library of its own. */
 static int hook_mq_close(int fd)
 {
     if (!skq_before_close(fd))

@@ -5,6 +5,5 @@
  */
 #include <sys/event.h>
 
-/* The link flags ask for this symbol. It is hidden, so it adds nothing to what a library exports.
- */
+/* The link flags ask for this symbol. Being hidden, it adds nothing to a library's exports. */
 int (*const skq_keep)(void) = kqueue;

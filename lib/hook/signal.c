@@ -66,8 +66,7 @@ static int wrap_raise(int number)
 }
 OVERRIDE_WITH_WRAPPER(raise, hook_raise, wrap_raise);
 
-/* system() ignores these two and blocks SIGCHLD while it waits, and then puts back what it found.
- */
+/* While it waits, system() ignores these two and blocks SIGCHLD. Then it restores all three. */
 static void after_system(void *unused)
 {
     int saved_errno = errno;

@@ -12,8 +12,7 @@
 
 #include <signal.h>
 
-/* The signal mask of a call that has slept. It is put back once the call has let go of the queue.
- */
+/* The mask of a call that has slept. It is put back once the call has let go of the queue. */
 struct saved_mask {
     bool is_saved;
     uint64_t waited_for; /* the watched signals that it lets in, which no other thread may keep */

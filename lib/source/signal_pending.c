@@ -126,8 +126,7 @@ static bool put_back(int number, enum place place)
 {
     struct kept_signal *kept = kept_of(number);
     int plain_mark = signals_have(skq_signals->watched, number) ? MARK_COUNTED : UNMARKED;
-    /* Without the overrides we would not see the holder fetch it, and so could hand it out twice.
-     */
+    /* Without the overrides we would miss the holder's fetching it, and hand it out twice. */
     bool stays_listed = place == PLACE_THIS_THREAD && overrides_in_effect();
     bool had_any = kept->first < kept->end;
     size_t listed = 0;

@@ -13,8 +13,7 @@
 enum {
     UNMARKED = 0,
     MARK_COUNTED = 0x6b000000,
-    MARK_GENERATION =
-        0x007fffff, /* these bits are 0, except in a kept signal; see signal_pending.h */
+    MARK_GENERATION = 0x007fffff, /* 0 except in a kept signal; see signal_pending.h */
 };
 
 /* Takes the mark out of `info`, and returns it. */

@@ -47,8 +47,7 @@ void note_stage(const char *stage)
     note_progress();
 }
 
-/* Counts its own ticks, so that time in which the whole process stood still is not held against it.
- */
+/* Counts its own ticks, so that time in which the whole process stood still is left out. */
 static void *watch_progress(void *argument)
 {
     uint64_t seconds = setting("CONSERVATION_PATIENCE", (uint64_t)patience.tv_sec);

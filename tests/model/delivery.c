@@ -45,8 +45,7 @@ static void verify_values(const struct registration *registration, const struct 
     verify_same(event, &expected);
 }
 
-/* Queueing order holds among USER events, and in each direction among those of pipes and sockets.
- */
+/* Order holds among USER events, and in each direction among those of pipes and sockets. */
 static int group_of(const struct registration *registration)
 {
     const struct file *file = registration->file;

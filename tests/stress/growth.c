@@ -31,8 +31,7 @@ static struct calls calls_of(const struct operation *operation)
     return calls;
 }
 
-/* Each scan looks at the offsets of a few files in turn, and the operation's own may be among them.
- */
+/* Each scan looks at the offsets of a few files in turn, perhaps at the operation's own. */
 static bool is_no_more(const struct crowd *crowd, const struct calls *now,
                        const struct calls *first)
 {

@@ -66,8 +66,7 @@ Test(report, bytes_that_arrive_during_a_long_call_are_reported)
     }
 }
 
-/* Its epoll entry cannot be removed while the other copy lives, so the next call rebuilds the set.
- */
+/* Its epoll entry cannot be removed while the copy lives, so the next call rebuilds the set. */
 static void leave_a_stale_entry(int filter)
 {
     struct pair pair = unix_pair();

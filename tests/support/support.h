@@ -120,8 +120,7 @@ void check_quiet(int queue, int milliseconds, const char *file, int line);
 size_t read_to_eof(int fd, int mode);
 
 bool is_readable(int fd);
-/* For a kqueue with a recheck under way, whose deadline can make it readable until the next call.
- */
+/* For a kqueue with a recheck under way, whose deadline makes it readable until a call. */
 bool goes_unreadable(int queue);
 void await_poll(int fd, short events);
 
