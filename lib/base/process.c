@@ -49,16 +49,27 @@ bool skq_in_override(void)
     return override_depth > 0;
 }
 
-enum { UNLOCKED, LOCKED, LOCKED_AND_AWAITED };
-
-void skq_masked_lock(atomic_int *lock, sigset_t *saved_mask)
+void skq_mask_all(sigset_t *saved_mask)
 {
-    int unlocked = UNLOCKED;
     sigset_t all;
 
     memset(&all, 0xff, sizeof(all));
     sigemptyset(saved_mask);
     sys_sigmask(SIG_SETMASK, &all, saved_mask);
+}
+
+void skq_mask_restore(const sigset_t *saved_mask)
+{
+    sys_sigmask(SIG_SETMASK, saved_mask, NULL);
+}
+
+enum { UNLOCKED, LOCKED, LOCKED_AND_AWAITED };
+
+void skq_masked_lock(atomic_int *lock, sigset_t *saved_mask)
+{
+    int unlocked = UNLOCKED;
+
+    skq_mask_all(saved_mask);
     if (atomic_compare_exchange_strong(lock, &unlocked, LOCKED))
         return;
     while (atomic_exchange(lock, LOCKED_AND_AWAITED) != UNLOCKED)
@@ -69,5 +80,5 @@ void skq_masked_unlock(atomic_int *lock, const sigset_t *saved_mask)
 {
     if (atomic_exchange(lock, UNLOCKED) == LOCKED_AND_AWAITED)
         sys_futex_wake(lock);
-    sys_sigmask(SIG_SETMASK, saved_mask, NULL);
+    skq_mask_restore(saved_mask);
 }

@@ -28,6 +28,10 @@ void skq_override_leave(int cancel_state);
 /* For assertions. */
 bool skq_in_override(void);
 
+/* Brackets work that no handler may interrupt, nor leave half done by siglongjmp(). */
+void skq_mask_all(sigset_t *saved_mask);
+void skq_mask_restore(const sigset_t *saved_mask);
+
 /* A lock whose holder has all signals blocked, so that a handler may take it too. 0 is unlocked. */
 void skq_masked_lock(atomic_int *lock, sigset_t *saved_mask);
 void skq_masked_unlock(atomic_int *lock, const sigset_t *saved_mask);

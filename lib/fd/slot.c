@@ -1,6 +1,8 @@
 /* The table of descriptor numbers. */
 #include "fd/slot.h"
 
+#include "base/process.h"
+
 #include <sys/mman.h>
 
 /* Block 0 has the first 1024 numbers, and each later block is as large as all before it. */
@@ -90,6 +92,17 @@ static struct slot_group *slot_group_of(int fd)
 void skq_slot_mark_used(int fd)
 {
     slot_group_of(fd)->uses++;
+}
+
+void skq_slot_notify(struct slot *slot)
+{
+    int saved_errno = errno;
+    sigset_t mask;
+
+    skq_mask_all(&mask);
+    skq_subscribers_notify(&slot->subscribers);
+    skq_mask_restore(&mask);
+    errno = saved_errno;
 }
 
 /* The first number in use from `fd` to the end of its group, or -1. */

@@ -27,6 +27,9 @@ struct slot *skq_slot_make(int fd);
 /* Call this after putting anything into a slot, or walks may pass it by. */
 void skq_slot_mark_used(int fd);
 
+/* Has the knotes on its number look at it again at once. Keeps errno. */
+void skq_slot_notify(struct slot *slot);
+
 /* The lowest number in the range whose slot is in use, or -1. */
 int skq_slot_next(unsigned int first, unsigned int last);
 

@@ -41,7 +41,7 @@ void skq_subscriptions_receive(struct handle *handle,
 void skq_subscribers_close(struct subscribers *list, int fd);
 /* Only posts them. */
 void skq_subscribers_post(struct subscribers *list);
-/* Posts them, and wakes their kqueues. */
+/* Posts them, and wakes their kqueues. Block signals first, or a siglongjmp() could lose that. */
 void skq_subscribers_notify(struct subscribers *list);
 
 #endif

@@ -11,11 +11,8 @@ static void after_seek(int fd)
 {
     struct slot *slot = skq_slot_in_use(fd);
 
-    if (UNLIKELY(slot != NULL)) {
-        int saved_errno = errno;
-        skq_subscribers_notify(&slot->subscribers);
-        errno = saved_errno;
-    }
+    if (UNLIKELY(slot != NULL))
+        skq_slot_notify(slot);
 }
 
 /* `only_asks` is a call that tells the offset and leaves it. */

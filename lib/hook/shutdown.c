@@ -13,7 +13,7 @@ static int hook_shutdown(int fd, int how)
         /* The flag first: an add that subscribes too late for the notice then sees it. */
         if (slot != NULL) {
             slot->was_shut = true;
-            skq_subscribers_notify(&slot->subscribers);
+            skq_slot_notify(slot);
         }
     }
     errno = saved_errno;

@@ -335,16 +335,17 @@ static void add_ignored_signal(void)
 }
 
 WORKLOAD(kill_and_collect, add_ignored_signal(),
-         "epoll_wait 1, fcntl 1, getpid 1, sigprocmask 1, write 1",
-         "epoll_wait 1, fcntl 2, getpid 1, sigaction 2, write 1")
+         "epoll_wait 1, fcntl 1, getpid 1, sigprocmask 3, write 1",
+         "epoll_wait 1, fcntl 2, getpid 1, sigaction 2, sigprocmask 2, write 1")
 {
     must(kill(getpid(), SIGUSR1));
     apply_and_collect(NULL, 0, 1);
 }
 
 /* No override sees sigqueue(), so this is the cost of a signal from another process. */
-WORKLOAD(catch_and_collect, add_ignored_signal(), "epoll_wait 1, fcntl 1, getpid 1, write 1",
-         "epoll_wait 1, fcntl 2, getpid 1, sigaction 2, write 1")
+WORKLOAD(catch_and_collect, add_ignored_signal(),
+         "epoll_wait 1, fcntl 1, getpid 1, sigprocmask 2, write 1",
+         "epoll_wait 1, fcntl 2, getpid 1, sigaction 2, sigprocmask 2, write 1")
 {
     must(sigqueue(getpid(), SIGUSR1, (union sigval){0}));
     apply_and_collect(NULL, 0, 1);

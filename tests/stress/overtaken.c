@@ -2,6 +2,9 @@
 #include "stress/interposer.h"
 #include "support/namespaces.h"
 
+#include <setjmp.h>
+#include <sys/syscall.h>
+
 SUITE(overtaken);
 
 static int file;
@@ -85,4 +88,49 @@ Test(overtaken, dup2_onto_the_eventfd_does_not_wait_for_its_own_thread)
     trigger(1);
     cr_assert(is_replaced);
     expect_event(1, EVFILT_USER, EV_CLEAR, 0, 0);
+}
+
+static sigjmp_buf landing;
+
+static void jump(int number)
+{
+    siglongjmp(landing, number);
+}
+
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+static void raise_sigalrm(void)
+{
+    require(syscall(SYS_tgkill, getpid(), gettid(), SIGALRM) == 0);
+}
+
+/* The fixture also sees to it that no reference is left to keep the kqueue's descriptors open. */
+Test(overtaken, a_handler_that_jumps_out_of_the_catcher_or_a_seek_loses_no_wakeup)
+{
+    needs(linkage().sees_close && !UNDER_TSAN, "the seek is not seen, or TSan defers handlers");
+    file = make_file("file", 1);
+    must(lseek(file, 1, SEEK_SET));
+    signal(SIGALRM, jump);
+    signal(SIGUSR1, do_nothing);
+    add(SIGUSR1, EVFILT_SIGNAL, 0);
+    add(file, EVFILT_READ, 0);
+
+    if (sigsetjmp(landing, true) == 0) {
+        run_before("write", raise_sigalrm);
+        raise(SIGUSR1);
+        cr_assert_fail("no wakeup was written");
+    }
+    cr_assert(is_readable(kq));
+    expect_event(SIGUSR1, EVFILT_SIGNAL, EV_CLEAR, 0, 1);
+
+    if (sigsetjmp(landing, true) == 0) {
+        run_before("write", raise_sigalrm);
+        lseek(file, 0, SEEK_SET);
+        cr_assert_fail("no wakeup was written");
+    }
+    cr_assert(is_readable(kq));
+    expect_event(file, EVFILT_READ, 0, 0, 1);
 }
