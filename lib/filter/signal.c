@@ -38,21 +38,19 @@ static int signal_attach(struct queue *queue, struct knote *knote)
 static enum verdict signal_evaluate(struct queue *queue, struct knote *knote, struct report *report)
 {
     struct signal_watch *watch = signal_watch_of(knote);
-    bool needs_recheck = skq_signalfd_recheck(queue, knote);
 
+    (void)queue;
     if (watch->is_counted)
         watch->evaluated = skq_signal_count((int)knote_ident(knote));
     report->data = (int64_t)(watch->evaluated - watch->cleared);
-    if (report->data > 0)
-        return VERDICT_READY;
-    return needs_recheck ? VERDICT_RECHECK : VERDICT_QUIET;
+    return report->data > 0 ? VERDICT_READY : VERDICT_QUIET;
 }
 
 static void signal_delivered(struct queue *queue, struct knote *knote, const struct report *report)
 {
+    (void)queue;
     (void)report;
     signal_watch_of(knote)->cleared = signal_watch_of(knote)->evaluated;
-    skq_signalfd_reported(queue, knote);
 }
 
 static void signal_detach(struct queue *queue, struct knote *knote)

@@ -21,6 +21,8 @@ enum place { PLACE_THIS_THREAD, PLACE_PROCESS, PLACE_UNDECIDED };
 
 /* The signals that this thread has put on its own queue, and that may still be there. */
 static THREAD_LOCAL _Atomic(uint64_t) put_here;
+/* Those of them that were sent to the process, and that no list has for other threads to claim. */
+static THREAD_LOCAL _Atomic(uint64_t) unlisted;
 
 static struct kept_signal *kept_of(int number)
 {
@@ -65,9 +67,12 @@ static bool make_room(struct kept_signal *kept)
     return true;
 }
 
+/* Linux sends these two to the thread whose write has failed, and makes them look like a kill(). */
 static bool is_for_one_thread(const siginfo_t *info)
 {
-    return info->si_code == SI_TKILL;
+    return info->si_code == SI_TKILL ||
+           ((info->si_signo == SIGPIPE || info->si_signo == SIGXFSZ) && info->si_code == SI_USER &&
+            info->si_pid == skq_signals->owner);
 }
 
 static bool merges(const struct kept_signal *kept, const siginfo_t *info)
@@ -108,6 +113,7 @@ static uint64_t take(int number)
     }
     kept->holder = 0;
     put_here &= ~signal_bit(number);
+    unlisted &= ~signal_bit(number);
     skq_signals->left &= ~signal_bit(number);
     return sends;
 }
@@ -121,6 +127,18 @@ static void empty_list(int number)
     skq_signals->kept &= ~signal_bit(number);
 }
 
+/* A thread's queue has room for one, and only one that is for the process can wait in the list. */
+static void put_threads_own_first(struct kept_signal *kept)
+{
+    siginfo_t *infos = kept->infos + kept->first;
+
+    if (kept->end - kept->first == 2 && is_for_one_thread(&infos[1])) {
+        siginfo_t for_process = infos[0];
+        infos[0] = infos[1];
+        infos[1] = for_process;
+    }
+}
+
 /* Gives the list back to the kernel, and returns whether there was anything in it. */
 static bool put_back(int number, enum place place)
 {
@@ -131,6 +149,8 @@ static bool put_back(int number, enum place place)
     bool had_any = kept->first < kept->end;
     size_t listed = 0;
 
+    if (had_any && !signal_is_real_time(number))
+        put_threads_own_first(kept);
     kept->mark = MARK_COUNTED | (int)(kept->generation++ % MARK_GENERATION + 1);
     kept->holder = skq_thread_id();
     for (size_t i = kept->first; i < kept->end; i++) {
@@ -146,6 +166,7 @@ static bool put_back(int number, enum place place)
         } else {
             skq_signal_send_to_thread(skq_thread_id(), info, is_listed ? kept->mark : plain_mark);
             put_here |= signal_bit(number);
+            unlisted |= is_listed || is_for_one_thread(info) ? 0 : signal_bit(number);
         }
         if (is_listed)
             kept->infos[listed++] = *info;
@@ -164,6 +185,7 @@ static bool has_other_receiver(int number)
     pid_t thread = skq_signals->receivers[number];
 
     return thread != 0 && thread != skq_thread_id() &&
+           skq_action_treatment(number) != TREATMENT_NOTHING &&
            syscall(SYS_tgkill, (pid_t)skq_signals->owner, thread, 0) == 0;
 }
 
@@ -191,7 +213,12 @@ static enum place choose_place(int number, bool is_overdue)
     }
     if (error == ESRCH || !needs_delivery)
         return PLACE_THIS_THREAD;
-    return error == EAGAIN ? PLACE_UNDECIDED : PLACE_PROCESS;
+    if (error == EAGAIN)
+        return PLACE_UNDECIDED;
+    /* While /proc is out of reach, a thread that wants the signal is given time to take it. */
+    if (error == EMFILE || error == ENFILE || error == ENOMEM)
+        return is_overdue ? PLACE_THIS_THREAD : PLACE_UNDECIDED;
+    return PLACE_PROCESS;
 }
 
 static bool count_blocked(int number, bool is_overdue)
@@ -229,16 +256,22 @@ NOINLINE bool skq_pending_count(int number, bool is_overdue)
     return skq_signals_pending(signal_bit(number)) == 0 || count_blocked(number, is_overdue);
 }
 
-bool skq_pending_is_undelivered(int number)
+uint64_t skq_pending_undelivered(uint64_t signals)
 {
-    return signals_have(skq_signals->kept | put_here, number) && may_be_delivered_unasked(number) &&
-           !process_never_had_threads();
+    uint64_t undelivered = 0;
+
+    signals &= process_never_had_threads() ? 0 : skq_signals->kept | unlisted;
+    while (signals != 0) {
+        int number = signals_pop(&signals);
+        undelivered |= may_be_delivered_unasked(number) ? signal_bit(number) : 0;
+    }
+    return undelivered;
 }
 
-bool skq_pending_pass_on(int number)
+NOINLINE void skq_pending_pass_on(int number)
 {
-    return !skq_pending_is_undelivered(number) ||
-           (choose_place(number, false) == PLACE_PROCESS && count_blocked(number, false));
+    if (choose_place(number, false) == PLACE_PROCESS)
+        count_blocked(number, false);
 }
 
 bool skq_pending_has_echo(const struct pending_observer *observer)
@@ -391,5 +424,5 @@ void skq_pending_forget(void)
     }
     for (int number = 1; number <= LAST_SIGNAL; number++)
         STORE_RELAXED(&skq_signals->waiters[number], 0);
-    skq_signals->kept = skq_signals->left = put_here = 0;
+    skq_signals->kept = skq_signals->left = put_here = unlisted = 0;
 }

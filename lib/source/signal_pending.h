@@ -31,10 +31,10 @@ uint64_t skq_pending_observe(struct pending_observer *observer, uint64_t signals
 /* Whether a signal that was not new has been put back since, which wakes the signalfd again. */
 bool skq_pending_has_echo(const struct pending_observer *observer);
 
-/* Whether it is kept, though another thread may be blocking it only while in a handler. */
-bool skq_pending_is_undelivered(int number);
-/* Leaves such a signal to the process if a thread now lets it in. False if it stays kept. */
-bool skq_pending_pass_on(int number);
+/* Those that are kept, though another thread may be blocking them only while in a handler. */
+uint64_t skq_pending_undelivered(uint64_t signals);
+/* Leaves such a signal to the process, if a thread now lets it in. */
+void skq_pending_pass_on(int number);
 
 /* The signals that a claim may have something to do for; nearly always none. */
 uint64_t skq_pending_claimable(void);

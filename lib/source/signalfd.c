@@ -6,41 +6,49 @@
 #include "source/disposition.h"
 #include "source/signal_pending.h"
 
-/* How long libc may hide a thread's mask before we take that thread to want the signal. */
-#define HIDDEN_MASK_LIMIT (50 * MILLISECOND)
+/* How long we wait to learn whether another thread wants a signal that is pending. */
+#define UNDECIDED_LIMIT (50 * MILLISECOND)
 /* How long we allow for a thread to leave a handler that blocks the signal. */
 #define HANDLER_LIMIT SECOND
 
 struct signalfd {
     struct source source;
     struct pending_observer observer;
+    struct knote *rechecker; /* has no events, and stands in for knotes that may be disabled */
     uint64_t signals;
-    uint64_t undecided;   /* pending, and to be counted by a recheck of their knotes */
-    uint64_t overdue_at;  /* for those */
-    uint64_t undelivered; /* reported and kept, and to be passed on by a recheck of their knotes */
-    uint64_t kept_at;     /* the time of the last such report */
+    uint64_t undecided;    /* pending, and to be counted by a recheck */
+    uint64_t overdue_at;   /* for those */
+    uint64_t passes_until; /* until then, rechecks pass on what is undelivered */
 };
 
-static void schedule_recheck(struct queue *queue, struct knote *knote)
+static void schedule_recheck(struct queue *queue, struct signalfd *watch)
 {
-    if (!knote->queued && !knote->disabled)
-        skq_recheck_later(queue, knote);
+    bool has_undelivered = skq_pending_undelivered(watch->signals) != 0;
+
+    if (has_undelivered)
+        watch->passes_until = skq_queue_now(queue) + HANDLER_LIMIT;
+    if ((has_undelivered || watch->undecided != 0) && !watch->rechecker->queued)
+        skq_recheck_later(queue, watch->rechecker);
 }
 
 static void signalfd_ready(struct queue *queue, struct source *source)
 {
     struct signalfd *watch = (struct signalfd *)source;
+
+    /* The back-off starts afresh for a new signal, but not for the echo of a recheck. */
+    if (!skq_pending_has_echo(&watch->observer) && !watch->rechecker->queued &&
+        watch->rechecker->backoff > 1) {
+        skq_knote_deactivate(watch->rechecker);
+        skq_recheck_cancel(queue, watch->rechecker);
+    }
     uint64_t undecided = skq_pending_observe(&watch->observer, watch->signals);
 
     /* Left for a later call, our own edge could hide a raise() made in between. */
     source->raised_edge = skq_pending_has_echo(&watch->observer);
     if (undecided != 0 && watch->undecided == 0)
-        watch->overdue_at = skq_queue_now(queue) + HIDDEN_MASK_LIMIT;
+        watch->overdue_at = skq_queue_now(queue) + UNDECIDED_LIMIT;
     watch->undecided |= undecided;
-    while (undecided != 0) {
-        uint64_t number = (uint64_t)signals_pop(&undecided);
-        schedule_recheck(queue, skq_knote_find(queue, EVFILT_SIGNAL, number));
-    }
+    schedule_recheck(queue, watch);
 }
 
 static void signalfd_release(struct source *source)
@@ -62,40 +70,39 @@ static struct signalfd *signalfd_of(struct queue *queue)
     return (struct signalfd *)skq_source_find(queue, &signalfd_ops);
 }
 
-void skq_signalfd_reported(struct queue *queue, struct knote *knote)
+static enum verdict recheck_signals(struct queue *queue, struct knote *knote, struct report *report)
 {
     struct signalfd *watch = signalfd_of(queue);
-    int number = (int)knote_ident(knote);
+    const uint64_t undecided = watch->undecided;
 
-    if (watch == NULL)
-        return;
-    if (skq_pending_is_undelivered(number)) {
-        watch->undelivered |= signal_bit(number);
-        watch->kept_at = skq_queue_now(queue);
-    }
-    if (signals_have(watch->undecided | watch->undelivered, number))
-        schedule_recheck(queue, knote);
-}
-
-bool skq_signalfd_recheck(struct queue *queue, struct knote *knote)
-{
-    struct signalfd *watch = signalfd_of(queue);
-    int number = (int)knote_ident(knote);
-
+    (void)report;
     /* Counting wakes the queue, so it has to wait for the deadline, or we would spin. */
     if (knote->deadline != 0)
-        return true;
-    if (watch == NULL)
-        return false;
-    if (signals_have(watch->undelivered, number) &&
-        (skq_pending_pass_on(number) || skq_queue_now(queue) >= watch->kept_at + HANDLER_LIMIT))
-        watch->undelivered &= ~signal_bit(number);
-    if (!signals_have(watch->undecided, number))
-        return signals_have(watch->undelivered, number);
-    if (skq_pending_count(number, skq_queue_now(queue) >= watch->overdue_at))
-        watch->undecided &= ~signal_bit(number);
-    /* That wakeup may leave it undecided again, and the back-off is then to go on. */
-    return true;
+        return VERDICT_RECHECK;
+    for (uint64_t rest = skq_pending_undelivered(watch->signals); rest != 0;)
+        skq_pending_pass_on(signals_pop(&rest));
+    for (uint64_t rest = undecided; rest != 0;) {
+        int number = signals_pop(&rest);
+        if (skq_pending_count(number, skq_queue_now(queue) >= watch->overdue_at))
+            watch->undecided &= ~signal_bit(number);
+    }
+    /* That wakeup may leave a signal undecided again, and the back-off is then to go on. */
+    return undecided != 0 || (skq_pending_undelivered(watch->signals) != 0 &&
+                              skq_queue_now(queue) < watch->passes_until)
+               ? VERDICT_RECHECK
+               : VERDICT_QUIET;
+}
+
+static struct signalfd *get_signalfd(struct queue *queue)
+{
+    static const struct filter rechecker = {.size = sizeof(struct knote),
+                                            .evaluate = recheck_signals};
+    struct signalfd *watch = (struct signalfd *)skq_source_get(queue, &signalfd_ops);
+
+    if (watch != NULL && watch->rechecker == NULL)
+        watch->rechecker =
+            skq_knote_make(queue, &rechecker, &(struct change){.filter = EVFILT_SIGNAL}, true);
+    return watch != NULL && watch->rechecker != NULL ? watch : NULL;
 }
 
 static int update_signalfd(struct queue *queue, struct signalfd *watch)
@@ -110,7 +117,7 @@ static int update_signalfd(struct queue *queue, struct signalfd *watch)
 
 int skq_signalfd_add(struct queue *queue, int number)
 {
-    struct signalfd *watch = (struct signalfd *)skq_source_get(queue, &signalfd_ops);
+    struct signalfd *watch = get_signalfd(queue);
     bool is_first = skq_signals->watched == 0;
 
     if (watch == NULL)
@@ -124,6 +131,7 @@ int skq_signalfd_add(struct queue *queue, int number)
         skq_sleepers_leave_epoll();
     /* What is pending already was sent before the add. */
     skq_pending_count(number, true);
+    schedule_recheck(queue, watch);
     return update_signalfd(queue, watch);
 }
 
@@ -134,7 +142,6 @@ void skq_signalfd_remove(struct queue *queue, int number)
     if (watch == NULL || !signals_have(watch->signals, number))
         return;
     watch->undecided &= ~signal_bit(number);
-    watch->undelivered &= ~signal_bit(number);
     watch->signals &= ~signal_bit(number);
     if (source_is_open(&watch->source))
         update_signalfd(queue, watch);

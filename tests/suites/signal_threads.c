@@ -137,30 +137,36 @@ static void *pass_through_another_handler(void *unused)
     return unused;
 }
 
-Test(signal_threads, it_is_delivered_to_a_thread_that_blocked_it_only_inside_another_handler)
+/* `flags` are those of the watch, which is added before the send or after it. */
+static void send_during_another_handler(int flags, bool adds_first)
 {
     struct sigaction action = {.sa_handler = wait_at_gate, .sa_flags = SA_RESTART};
     pthread_t thread;
     char byte;
 
-    needs(!UNDER_TSAN, "TSan defers handlers");
+    handled = 0;
     must(socketpair(AF_UNIX, SOCK_STREAM, 0, gate));
     action.sa_mask = set_of(SIGUSR1);
     must(sigaction(SIGUSR2, &action, NULL));
     signal(SIGUSR1, count_it);
-    watch(SIGUSR1);
+    if (adds_first)
+        add(SIGUSR1, EVFILT_SIGNAL, flags);
+    set_blocked(SIGUSR1, false);
     cr_assert_eq(pthread_create(&thread, NULL, pass_through_another_handler, NULL), 0);
     set_blocked(SIGUSR1, true);
     must(read(gate[1], &byte, 1));
 
     int64_t sent = uptime();
     send_unseen(SIGUSR1, 0);
-    expect_signal(SIGUSR1, 1);
+    if (!adds_first)
+        add(SIGUSR1, EVFILT_SIGNAL, flags);
+    else if (flags != EV_DISABLE)
+        expect_event(SIGUSR1, EVFILT_SIGNAL, EV_CLEAR | flags, 0, 1);
     expect_quiet_for(10);
     put(gate[1], 1);
     must(read(gate[1], &byte, 1));
-    needs(uptime() - sent < 1000 * MS, "the handler was held up for more than a second");
-    while (handled == 0) {
+    bool is_in_time = uptime() - sent < 1000 * MS;
+    while (handled == 0 && is_in_time) {
         cr_assert_lt(uptime() - sent, patience.tv_sec * 1000 * MS, "the handler has not run");
         expect_quiet_for(1);
     }
@@ -169,6 +175,93 @@ Test(signal_threads, it_is_delivered_to_a_thread_that_blocked_it_only_inside_ano
     unblock_unseen(&at_once);
     cr_assert_eq(handled, 1);
     expect_quiet();
+    change(SIGUSR1, EVFILT_SIGNAL, EV_DELETE, 0, 0);
+}
+
+Test(signal_threads, it_is_delivered_to_a_thread_that_blocked_it_only_inside_another_handler)
+{
+    needs(!UNDER_TSAN, "TSan defers handlers");
+    send_during_another_handler(0, true);
+    send_during_another_handler(EV_DISPATCH, true);
+    send_during_another_handler(EV_DISABLE, true);
+    send_during_another_handler(0, false);
+}
+
+static void *sleep_with_nothing_blocked(void *unused)
+{
+    sigset_t none;
+    char byte;
+
+    sigemptyset(&none);
+    require(pselect(0, NULL, NULL, NULL, &at_once, &none) == 0);
+    require(write(gate[0], "", 1) == 1 && read(gate[0], &byte, 1) == 1);
+    return unused;
+}
+
+static pthread_t start_bystander(void)
+{
+    pthread_t thread;
+    char byte;
+
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, gate));
+    cr_assert_eq(pthread_create(&thread, NULL, sleep_with_nothing_blocked, NULL), 0);
+    must(read(gate[1], &byte, 1));
+    return thread;
+}
+
+static void expect_each_send(int number)
+{
+    for (int sends = 0; sends < 3; sends++) {
+        send_unseen(number, 0);
+        await_event(number, EVFILT_SIGNAL, EV_CLEAR, 0, 1);
+    }
+}
+
+Test(signal_threads, each_send_of_an_ignored_one_is_reported_though_a_thread_once_let_it_in)
+{
+    set_blocked(SIGWINCH, true);
+    watch(SIGWINCH);
+    pthread_t thread = start_bystander();
+    expect_each_send(SIGWINCH);
+    put(gate[1], 1);
+    pthread_join(thread, NULL);
+}
+
+Test(signal_threads, each_send_is_reported_after_one_at_the_descriptor_limit)
+{
+    signal(SIGUSR1, count_it);
+    set_blocked(SIGUSR1, true);
+    pthread_t thread = start_bystander();
+    watch(SIGUSR1);
+    limit_descriptors(STDERR_FILENO + 1);
+    send_unseen(SIGUSR1, 0);
+    await_event(SIGUSR1, EVFILT_SIGNAL, EV_CLEAR, 0, 1);
+    limit_descriptors(256);
+    expect_each_send(SIGUSR1);
+    put(gate[1], 1);
+    pthread_join(thread, NULL);
+}
+
+static void unblock_sigpipe_in_another_thread(void)
+{
+    struct pair pipe = pipe_pair();
+    struct kevent event;
+
+    kq = kqueue();
+    signal(SIGPIPE, SIG_DFL);
+    set_blocked(SIGPIPE, true);
+    require(try_change(SIGPIPE, EVFILT_SIGNAL, EV_ADD, 0, 0) == 0);
+    close(pipe.ours);
+    require(write(pipe.theirs, "", 1) < 0);
+    require(kevent(kq, NULL, 0, &event, 1, &patience) == 1);
+    in_another_thread(unblock_sigusr1, &(enum way){BY_SIGPROCMASK});
+    require(is_pending(SIGPIPE));
+}
+
+Test(signal_threads, the_sigpipe_of_a_write_stays_with_its_thread)
+{
+    needs(!UNDER_TSAN, "TSan allows no thread after a fork");
+    expect_child_to_pass(unblock_sigpipe_in_another_thread);
 }
 
 static _Atomic(pid_t) receiver;
@@ -300,4 +393,22 @@ Test(signal_threads, one_aimed_at_a_thread_that_blocks_it_is_reported_and_stays_
     pthread_barrier_wait(&barrier);
     pthread_join(thread, NULL);
     expect_quiet();
+}
+
+Test(signal_threads, one_for_a_thread_and_one_for_the_process_are_both_fetched)
+{
+    pthread_barrier_t barrier;
+    pthread_t thread;
+
+    NEEDS_OVERRIDES();
+    set_blocked(SIGUSR1, true);
+    watch(SIGUSR1);
+    pthread_barrier_init(&barrier, NULL, 2);
+    cr_assert_eq(pthread_create(&thread, NULL, fetch_when_told, &barrier), 0);
+    send_unseen(SIGUSR1, 7);
+    expect_signal(SIGUSR1, 1);
+    cr_assert_eq(pthread_kill(thread, SIGUSR1), 0);
+    pthread_barrier_wait(&barrier);
+    pthread_join(thread, NULL);
+    cr_assert_eq(fetch_value(SIGUSR1), 7);
 }
