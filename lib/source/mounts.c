@@ -39,6 +39,12 @@ static int compare_mounts(const void *left, const void *right)
     return (a->id > b->id) - (a->id < b->id);
 }
 
+static const struct mount *find_mount(const struct mount_table *table, uint64_t id)
+{
+    const struct mount key = {.id = id};
+    return bsearch(&key, table->mounts, table->count, sizeof(key), compare_mounts);
+}
+
 /* The whole file as a string; NULL with errno on failure. */
 static char *read_mountinfo(int fd)
 {
@@ -127,8 +133,7 @@ static uint32_t compare_tables(struct queue *queue, struct mountinfo *info,
 
     for (size_t i = 0; i < info->table.count; i++) {
         const struct mount *old = &info->table.mounts[i];
-        const struct mount *mount =
-            bsearch(old, now->mounts, now->count, sizeof(*old), compare_mounts);
+        const struct mount *mount = find_mount(now, old->id);
 
         kept += mount != NULL;
         if (mount == NULL) {
@@ -141,22 +146,30 @@ static uint32_t compare_tables(struct queue *queue, struct mountinfo *info,
     return notes | (now->count > kept ? VQ_MOUNT : 0);
 }
 
-static void mountinfo_ready(struct queue *queue, struct source *source)
+/* Reads the table and tells the watchers. Returns whether it has changed. */
+static bool update_mounts(struct queue *queue, struct mountinfo *info, bool must_have_changed)
 {
-    struct mountinfo *info = (struct mountinfo *)source;
-    bool was_expected = info->expects_edge;
     struct mount_table now = {0};
 
-    info->expects_edge = false;
     if (read_mounts(queue, info, &now) != 0 || now.mounts == NULL)
-        return;
+        return false;
     uint32_t notes = compare_tables(queue, info, &now);
-    /* An edge that changed nothing is a mount that came and went, unless we read ahead of it. */
-    if (notes == 0 && !was_expected)
+    /* A mount has come and gone. */
+    if (notes == 0 && must_have_changed)
         notes = VQ_MOUNT | VQ_UNMOUNT;
     notify_group(queue, info, ANY_MOUNT_ID, notes);
     skq_deallocate(&queue->lock, info->table.mounts);
     info->table = now;
+    return notes != 0;
+}
+
+static void mountinfo_ready(struct queue *queue, struct source *source)
+{
+    struct mountinfo *info = (struct mountinfo *)source;
+    bool was_expected = info->expects_edge;
+
+    info->expects_edge = false;
+    update_mounts(queue, info, !was_expected);
 }
 
 static void mountinfo_destroy(struct queue *queue, struct source *source)
@@ -206,6 +219,12 @@ static int join_group(struct queue *queue, struct mountinfo *info, struct mount_
     return 0;
 }
 
+/* The table leaves out what is beyond a chroot(), so one that has watchers is not new either. */
+static bool is_new_mount(const struct mountinfo *info, uint64_t id)
+{
+    return skq_table_find(&info->groups, id) == NULL && find_mount(&info->table, id) == NULL;
+}
+
 int skq_mounts_watch(struct queue *queue, struct mount_watcher *watcher, int fd,
                      mount_callback *changed)
 {
@@ -222,10 +241,9 @@ int skq_mounts_watch(struct queue *queue, struct mount_watcher *watcher, int fd,
     int error = has_edge ? open_mountinfo(queue, info) : 0;
     if (error != 0)
         return error;
-    if (!has_edge && mounts_have_changed(info)) {
-        mountinfo_ready(queue, &info->source);
-        has_edge = true;
-    }
+    /* Polling alone would not do, as whoever polls the kqueue may have taken that answer. */
+    if (!has_edge && (fd == ALL_MOUNTS || is_new_mount(info, id)))
+        has_edge = update_mounts(queue, info, mounts_have_changed(info));
     info->expects_edge |= has_edge;
     sets_of(queue)->wants_drain |= has_edge;
     watcher->changed = changed;

@@ -15,10 +15,7 @@ struct mount_watcher {
 
 enum { ALL_MOUNTS = -1 };
 
-/*
- * Watches for the end of the mount that `fd` is on, or for any change to ALL_MOUNTS. A change that
- * is waiting came before this, and goes only to the earlier watchers.
- */
+/* Watches for the end of the mount that `fd` is on, or for any later change to ALL_MOUNTS. */
 int skq_mounts_watch(struct queue *queue, struct mount_watcher *watcher, int fd,
                      mount_callback *changed);
 void skq_mounts_unwatch(struct queue *queue, struct mount_watcher *watcher);

@@ -359,9 +359,9 @@ static void open_file(void)
 }
 
 WORKLOAD(add_and_delete_a_vnode_watch, open_file(),
-         "fstat 1, inotify_add_watch 1, inotify_rm_watch 1, malloc 3, ppoll 1, read 1, statx 1",
+         "fstat 1, inotify_add_watch 1, inotify_rm_watch 1, malloc 3, read 1, statx 1",
          "epoll_ctl 1, fcntl 2, fstat 2, inotify_add_watch 1, inotify_rm_watch 1, ioctl 2, malloc "
-         "3, ppoll 1, read 1, statx 1")
+         "3, read 1, statx 1")
 {
     change(file, EVFILT_VNODE, EV_ADD | EV_CLEAR, NOTE_WRITE, 0);
     change(file, EVFILT_VNODE, EV_DELETE, 0, 0);

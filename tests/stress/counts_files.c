@@ -57,11 +57,11 @@ Test(counts_files, adding_and_deleting_a_directory_beside_its_siblings)
 {
     watch_siblings();
     change(watch_directory(IDLE), EVFILT_VNODE, EV_DELETE, 0, 0);
-    expect_made("fstat 2, inotify_add_watch 2, inotify_rm_watch 1, malloc 4, ppoll 1, read 2, "
+    expect_made("fstat 2, inotify_add_watch 2, inotify_rm_watch 1, malloc 4, read 2, "
                 "readlink 2, statx 1",
                 "epoll_ctl 1, fcntl 2, fstat 3, inotify_add_watch 2, inotify_rm_watch 1, ioctl 3, "
                 "malloc 4, "
-                "ppoll 1, read 2, readlink 2, statx 1");
+                "read 2, readlink 2, statx 1");
 }
 
 Test(counts_files, a_write_looks_only_at_the_watchers_that_want_it)

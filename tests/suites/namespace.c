@@ -45,6 +45,23 @@ static void unmount_under_a_watch(void)
     }
 }
 
+/* Polling the kqueue polls the mount table, which tells of each change only once. */
+static void mount_and_poll_before_a_watch(void)
+{
+    enter_namespaces(0);
+    require(try_change(open(".", O_RDONLY), EVFILT_VNODE, EV_ADD, NOTE_REVOKE, 0) == 0);
+    mount_one();
+    require(poll(&(struct pollfd){.fd = kq, .events = POLLIN}, 1, 0) >= 0);
+    require(try_change(open("mount", O_RDONLY), EVFILT_VNODE, EV_ADD, NOTE_REVOKE, 0) == 0);
+    require(umount2("mount", MNT_DETACH) == 0);
+    require(has_event(EVFILT_VNODE, EV_EOF, NOTE_REVOKE, &at_once));
+}
+
+Test(namespace, a_poll_of_the_kqueue_hides_no_mount)
+{
+    run_if_permitted(mount_and_poll_before_a_watch);
+}
+
 Test(namespace, detaching_the_file_system_is_eof_for_vnode_and_nothing_for_read)
 {
     run_if_permitted(unmount_under_a_watch);
