@@ -67,6 +67,23 @@ uint32_t skq_notes_need(uint32_t mask, mode_t mode)
     return events;
 }
 
+void skq_snapshot_renew(struct snapshot *snapshot, uint32_t old_mask, struct snapshot now)
+{
+    if (skq_notes_need(old_mask, now.mode) & INODE_MODIFY) {
+        now.size = snapshot->size;
+        now.modified = snapshot->modified;
+    }
+    if (old_mask & (NOTE_DELETE | NOTE_LINK))
+        now.links = S_ISDIR(now.mode) ? now.links : snapshot->links;
+    if (old_mask & NOTE_DELETE)
+        now.name.is_gone = snapshot->name.is_gone;
+    if (old_mask & NOTE_RENAME) {
+        now.name.hash = snapshot->name.hash;
+        now.changed = snapshot->changed;
+    }
+    *snapshot = now;
+}
+
 /* A rename looks like this, and so does a link() with an unlink(), or setting an attribute. */
 static bool has_unexplained_change(const struct snapshot *before, const struct snapshot *now)
 {
@@ -173,7 +190,8 @@ uint32_t skq_notes_raise(uint32_t mask, uint32_t events, struct snapshot *before
     if (events & INODE_OVERFLOW)
         events |= infer_events(before, now);
     /* Without /proc the name may have gone unseen, and a program that follows it has to look. */
-    if (!now->name.is_known && (events & (S_ISDIR(now->mode) ? INODE_OVERFLOW : INODE_ATTRIB)) &&
+    if (!now->name.is_known && now->links != 0 &&
+        (events & (S_ISDIR(now->mode) ? INODE_OVERFLOW : INODE_ATTRIB)) &&
         has_unexplained_change(before, now))
         events |= INODE_MOVE;
 

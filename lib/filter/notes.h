@@ -23,6 +23,12 @@ struct snapshot {
 
 struct snapshot skq_snapshot_of(const struct stat *status, struct file_name name);
 
+/*
+ * For a new mask. What the old one has been following stays as it was, as the event for a change
+ * to that may still be on its way.
+ */
+void skq_snapshot_renew(struct snapshot *snapshot, uint32_t old_mask, struct snapshot now);
+
 /* The last change was no write, which gives both times one value. */
 bool skq_snapshot_follows_attrib(const struct snapshot *snapshot);
 

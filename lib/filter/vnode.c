@@ -18,7 +18,8 @@ struct vnode {
     uint32_t mask; /* under which the events so far are judged */
     uint32_t notes;
     bool is_unmounted;
-    bool awaits_tick; /* see delay_for_tick() */
+    bool has_moved_on; /* while `parent` was being set, which may therefore be the wrong one */
+    bool awaits_tick;  /* see delay_for_tick() */
 };
 
 static struct vnode *vnode_of(struct knote *knote)
@@ -34,7 +35,8 @@ static bool needs_parent(const struct vnode *vnode)
 
 static bool needs_recheck(const struct vnode *vnode)
 {
-    return watcher_polls(&vnode->self) || (needs_parent(vnode) && vnode->parent.watch == NULL);
+    return watcher_polls(&vnode->self) ||
+           (needs_parent(vnode) && (vnode->parent.watch == NULL || vnode->has_moved_on));
 }
 
 /* If the parent cannot be watched, evaluation asks to be repeated instead. */
@@ -43,6 +45,20 @@ static void follow_parent(struct queue *queue, struct vnode *vnode)
     if (!needs_parent(vnode) || watcher_polls(&vnode->self) ||
         skq_inotify_watch(queue, &vnode->parent, &vnode->knote, INODE_RMDIR, true) != 0)
         skq_inotify_unwatch(queue, &vnode->parent);
+}
+
+/* Changing a watch drains inotify, which may bring the next move. */
+static void follow_move(struct queue *queue, struct vnode *vnode)
+{
+    const uint32_t moves = INODE_MOVE | INODE_OVERFLOW;
+    const uint32_t events = vnode->self.events;
+
+    if (!(events & moves) && !vnode->has_moved_on)
+        return;
+    vnode->self.events = 0;
+    follow_parent(queue, vnode);
+    vnode->has_moved_on = (vnode->self.events & moves) != 0;
+    vnode->self.events |= events;
 }
 
 static bool needs_name(uint32_t mask, const struct stat *status)
@@ -105,8 +121,7 @@ static int update_notes(struct queue *queue, struct vnode *vnode)
 
     skq_inotify_update(queue, &vnode->self);
     /* Before the fstat(), or the directory could be removed between the two. */
-    if (vnode->self.events & (INODE_MOVE | INODE_OVERFLOW))
-        follow_parent(queue, vnode);
+    follow_move(queue, vnode);
     int error = take_snapshot(queue, vnode, &now);
     if (error != 0)
         return error;
@@ -151,7 +166,7 @@ static enum verdict vnode_evaluate(struct queue *queue, struct knote *knote, str
     return error != 0 || needs_recheck(vnode) ? VERDICT_RECHECK : VERDICT_QUIET;
 }
 
-/* Starts afresh under the knote's fflags. `status` predates the watch, so nothing is missed. */
+/* Goes on under the knote's fflags. `status` predates the watch, so nothing is missed. */
 static int watch_for_notes(struct queue *queue, struct vnode *vnode, const struct stat *status)
 {
     struct knote *knote = &vnode->knote;
@@ -166,7 +181,7 @@ static int watch_for_notes(struct queue *queue, struct vnode *vnode, const struc
 
     if (error != 0)
         return error;
-    vnode->snapshot = skq_snapshot_of(status, name);
+    skq_snapshot_renew(&vnode->snapshot, vnode->mask, skq_snapshot_of(status, name));
     vnode->mask = knote->fflags;
     follow_parent(queue, vnode);
     return 0;

@@ -37,6 +37,41 @@ Test(overtaken, a_write_that_polling_catches_half_done_is_no_rename)
     run_if_permitted(poll_a_file_in_mid_write);
 }
 
+static void append_and_unlink(void)
+{
+    finish_writing();
+    require(unlink("file") == 0);
+}
+
+Test(overtaken, what_happens_during_a_change_of_the_mask_is_reported_if_both_masks_have_it)
+{
+    const unsigned int notes = NOTE_DELETE | NOTE_WRITE | NOTE_EXTEND;
+
+    file = make_file("file", 0);
+    change(file, EVFILT_VNODE, EV_ADD | EV_CLEAR, notes, 0);
+    run_after("fstat", append_and_unlink);
+    change(file, EVFILT_VNODE, EV_ADD, notes | NOTE_RENAME, 0);
+    expect_event(file, EVFILT_VNODE, EV_CLEAR, notes, 0);
+}
+
+static void move_again(void)
+{
+    require(rename("second/moved", "third/moved") == 0);
+}
+
+Test(overtaken, a_directory_that_moves_again_while_its_parent_is_looked_up_is_followed)
+{
+    must(mkdir("second", 0700) | mkdir("third", 0700) | mkdir("moved", 0700));
+    int directory = must(open("moved", O_RDONLY));
+
+    change(directory, EVFILT_VNODE, EV_ADD | EV_CLEAR, NOTE_DELETE, 0);
+    must(rename("moved", "second/moved"));
+    run_after("readlink", move_again);
+    expect_quiet();
+    must(rmdir("third/moved"));
+    await_event(directory, EVFILT_VNODE, EV_CLEAR, NOTE_DELETE, 0);
+}
+
 static atomic_bool is_held_up;
 static atomic_bool is_replaced;
 

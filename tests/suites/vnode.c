@@ -495,3 +495,14 @@ Test(vnode, a_watch_that_inotify_drops_is_made_again_and_misses_no_change)
         expect_notes_on_both(writer, GROWTH, reader, 0);
     }
 }
+
+Test(vnode, a_file_that_had_no_name_at_the_add_is_never_renamed)
+{
+    int fd = make_file("file", 0);
+
+    must(unlink("file"));
+    watch(fd, CHANGES);
+    await_next_tick();
+    must(fchmod(fd, 0600));
+    expect_notes(fd, NOTE_ATTRIB);
+}
