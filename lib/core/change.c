@@ -138,6 +138,8 @@ int skq_change_apply(struct queue *queue, const struct filter *filter, struct ch
     int error = check_change(queue, change, filter);
     if (error != 0)
         return error;
+    if (UNLIKELY(filter->before_change != NULL))
+        filter->before_change(queue);
 
     struct knote *knote = skq_knote_find(queue, change->filter, change->ident);
     /* close() may have returned while another thread is still in the middle of posting it. */

@@ -52,6 +52,9 @@ struct filter {
 
     /* The rest may be NULL. */
 
+    /* A change is about to look for its knote. For a filter whose source makes knotes. */
+    void (*before_change)(struct queue *queue);
+
     /* The event has been returned, and the knote stays. Under EV_CLEAR, forget what it had. */
     void (*delivered)(struct queue *queue, struct knote *knote, const struct report *report);
 

@@ -89,6 +89,12 @@ static int take_mask(struct queue *queue, struct process *process)
     return 0;
 }
 
+/* The other two are for a number that names only a thread, a process group or a session. */
+static bool says_no_process(int error)
+{
+    return error == ESRCH || error == EINVAL || error == ENOENT;
+}
+
 static int process_attach(struct queue *queue, struct knote *knote)
 {
     struct process *process = process_of(knote);
@@ -96,14 +102,11 @@ static int process_attach(struct queue *queue, struct knote *knote)
 
     init_process(process, pid);
     int pidfd = sys_pidfd_open(pid);
-    /* EINVAL and ENOENT are for numbers that are no process, such as those of threads. */
-    if (pidfd < 0 && (errno == ESRCH || errno == EINVAL || errno == ENOENT))
+    if (pidfd < 0 && says_no_process(errno))
         return refuse(queue, ESRCH, "no such process");
     int error = skq_source_open(queue, &process->pidfd, pidfd);
     if (error != 0)
         return error;
-    /* What the connector holds happened before the add. */
-    skq_connector_drain(queue);
     error = take_mask(queue, process);
     if (error != 0)
         return error;
@@ -118,7 +121,6 @@ static int process_modify(struct queue *queue, struct knote *knote, const struct
     struct process *process = process_of(knote);
 
     (void)change;
-    skq_connector_drain(queue);
     look_for_exit(queue, process, false);
     int error = take_mask(queue, process);
     if (error == 0)
@@ -198,7 +200,7 @@ static bool track_child(struct queue *queue, const struct process *parent, pid_t
     int error = take_mask(queue, child);
     if (error == 0)
         error = skq_source_open(queue, &child->pidfd, sys_pidfd_open(pid));
-    if (error == 0 || error == ESRCH || error == ENOENT)
+    if (error == 0 || says_no_process(error))
         return true;
     skq_knote_free(queue, &child->knote);
     return false;
@@ -266,6 +268,7 @@ static const struct connector_ops process_events = {
 const struct filter skq_proc_filter = {
     .size = sizeof(struct process),
     .implied_flags = EV_CLEAR,
+    .before_change = skq_connector_drain,
     .attach = process_attach,
     .modify = process_modify,
     .evaluate = process_evaluate,

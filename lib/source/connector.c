@@ -104,16 +104,20 @@ static void connector_ready(struct queue *queue, struct source *source)
 {
     struct connector *connector = (struct connector *)source;
     struct proc_message message;
+    bool has_overflowed = false;
 
     for (int reads = 0; reads < MOST_MESSAGES && connector->users > 0; reads++) {
         int error = receive_message(source_fd(source), &message);
         if (error == 0)
             dispatch_message(queue, connector->ops, &message);
         else if (error == ENOBUFS)
-            connector->ops->overflowed(queue);
+            has_overflowed = true;
         else
             break;
     }
+    /* Linux gives the error first, but what was lost came after the messages that it kept. */
+    if (has_overflowed)
+        connector->ops->overflowed(queue);
 }
 
 static const struct source_ops connector_source = {.size = sizeof(struct connector),

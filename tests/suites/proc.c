@@ -298,6 +298,78 @@ Test(proc, note_track_announces_each_child_and_then_follows_it)
     }
 }
 
+/* Collects until the kqueue is quiet, and returns all the notes that `pid` got. */
+static unsigned int notes_of(pid_t pid)
+{
+    unsigned int notes = 0;
+    struct kevent event;
+
+    while (collect(kq, &event, 1) == 1)
+        notes |= event.ident == (uintptr_t)pid ? event.fflags : 0;
+    return notes;
+}
+
+Test(proc, a_change_finds_the_children_that_were_forked_before_it)
+{
+    pid_t child = start_stepper();
+
+    watch_through_connector(child, NOTE_TRACK | NOTE_EXIT);
+    pid_t grandchild = step('g');
+    change(grandchild, EVFILT_PROC, EV_DELETE, 0, 0);
+    watch(grandchild, NOTE_TRACK | NOTE_EXIT);
+    pid_t descendant = step('f');
+    change(grandchild, EVFILT_PROC, EV_DELETE, 0, 0);
+    cr_assert_eq(next_event().ident, (uintptr_t)grandchild);
+    cr_assert_eq(next_event().ident, (uintptr_t)descendant);
+    await_event(descendant, EVFILT_PROC, ENDED, NOTE_EXIT, 0x0300);
+}
+
+static void daemonize(void)
+{
+    require(setsid() > 0);
+    if (fork() != 0)
+        _exit(0);
+    take_steps();
+}
+
+/* Older kernels have another errno for a pid that lives on as the name of a session. */
+Test(proc, note_track_follows_a_daemon_whose_parent_is_gone)
+{
+    needs(!UNDER_TSAN, "TSan has threads of its own in a forked child");
+    watch_through_connector(getpid(), NOTE_TRACK | NOTE_EXIT);
+    channel = unix_pair();
+    pid_t child = start_child(daemonize);
+    cr_assert_eq(wait_status(child), 0);
+    cr_assert_eq(notes_of(getpid()), 0);
+    change(step('E'), EVFILT_PROC, EV_DELETE, 0, 0);
+}
+
+static void *do_nothing(void *unused)
+{
+    return unused;
+}
+
+Test(proc, a_child_whose_exit_is_lost_in_an_overflow_is_not_followed_for_ever)
+{
+    const int small = 20000;
+
+    watch_through_connector(getpid(), NOTE_TRACK | NOTE_EXIT);
+    /* The connector is the newest socket. At its own size, it would take 10,000 threads. */
+    int connector = kq + 16;
+    while (setsockopt(connector, SOL_SOCKET, SO_RCVBUF, &small, sizeof(small)) < 0)
+        cr_assert_gt(--connector, kq);
+    pid_t child = start_stepper();
+    for (int i = 0; i < 100; i++) {
+        pthread_t thread;
+        cr_assert(pthread_create(&thread, NULL, do_nothing, NULL) == 0 &&
+                  pthread_join(thread, NULL) == 0);
+    }
+    finish(child, 'x');
+    wait_status(child);
+    cr_assert_eq(notes_of(getpid()), NOTE_TRACKERR);
+    expect_unregistered(child, EVFILT_PROC);
+}
+
 static pthread_t first_thread;
 
 static void *exit_after_first_thread(void *unused)
