@@ -2,6 +2,7 @@
 #include "source/signal_pending.h"
 
 #include "base/libc.h"
+#include "base/process.h"
 #include "base/sys.h"
 #include "source/signal_action.h"
 #include "source/signal_count.h"

@@ -2,6 +2,7 @@
 #include "source/signalfd.h"
 
 #include "base/sys.h"
+#include "core/change.h"
 #include "core/recheck.h"
 #include "source/disposition.h"
 #include "source/signal_pending.h"
