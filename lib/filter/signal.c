@@ -48,9 +48,9 @@ static enum verdict signal_evaluate(struct queue *queue, struct knote *knote, st
 
 static void signal_delivered(struct queue *queue, struct knote *knote, const struct report *report)
 {
-    (void)queue;
     (void)report;
     signal_watch_of(knote)->cleared = signal_watch_of(knote)->evaluated;
+    skq_signalfd_reported(queue);
 }
 
 static void signal_detach(struct queue *queue, struct knote *knote)

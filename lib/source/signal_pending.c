@@ -68,12 +68,16 @@ static bool make_room(struct kept_signal *kept)
     return true;
 }
 
-/* Linux sends these two to the thread whose write has failed, and makes them look like a kill(). */
 static bool is_for_one_thread(const siginfo_t *info)
 {
-    return info->si_code == SI_TKILL ||
-           ((info->si_signo == SIGPIPE || info->si_signo == SIGXFSZ) && info->si_code == SI_USER &&
-            info->si_pid == skq_signals->owner);
+    return info->si_code == SI_TKILL;
+}
+
+/* Linux aims these two at the thread whose write has failed, but makes them look like a kill(). */
+static bool is_from_failed_write(const siginfo_t *unmarked)
+{
+    return (unmarked->si_signo == SIGPIPE || unmarked->si_signo == SIGXFSZ) &&
+           unmarked->si_code == SI_USER && unmarked->si_pid == skq_signals->owner;
 }
 
 static bool merges(const struct kept_signal *kept, const siginfo_t *info)
@@ -105,6 +109,8 @@ static uint64_t take(int number)
     for (; most > 0 && make_room(kept) && sys_take_signal(&set, &info) > 0; most--) {
         int mark = skq_signal_unmark(&info);
 
+        if (mark == UNMARKED && is_from_failed_write(&info))
+            info.si_code = SI_TKILL;
         if (mark == UNMARKED && skq_action_counts(&info))
             sends++;
         if (is_copy(kept, mark) && !(is_current(kept, mark) && is_holder(number)))
@@ -208,16 +214,14 @@ static enum place choose_place(int number, bool is_overdue)
         return PLACE_THIS_THREAD;
 
     int error = skq_threads_find_receiver(number, &thread);
-    if (error == 0 || (error == EAGAIN && needs_delivery && is_overdue)) {
+    if (error == 0) {
         skq_signals->receivers[number] = thread;
         return PLACE_PROCESS;
     }
     if (error == ESRCH || !needs_delivery)
         return PLACE_THIS_THREAD;
-    if (error == EAGAIN)
-        return PLACE_UNDECIDED;
-    /* While /proc is out of reach, a thread that wants the signal is given time to take it. */
-    if (error == EMFILE || error == ENFILE || error == ENOMEM)
+    /* We cannot tell just now, so a thread that wants the signal is given time to take it. */
+    if (error == EAGAIN || error == EMFILE || error == ENFILE || error == ENOMEM)
         return is_overdue ? PLACE_THIS_THREAD : PLACE_UNDECIDED;
     return PLACE_PROCESS;
 }

@@ -9,7 +9,7 @@ int skq_threads_shared_pending(uint64_t *signals);
 
 /*
  * Finds another thread that does not block the signal, or is in sigwait() for it. Fails with ESRCH
- * if there is none, with EAGAIN if libc is hiding the mask of `*thread`, or as reading /proc does.
+ * if there is none, with EAGAIN if libc is hiding a thread's mask, or as reading /proc does.
  */
 int skq_threads_find_receiver(int number, pid_t *thread);
 

@@ -5,6 +5,7 @@
 #include "core/change.h"
 #include "core/recheck.h"
 #include "source/disposition.h"
+#include "source/signal_count.h"
 #include "source/signal_pending.h"
 
 /* How long we wait to learn whether another thread wants a signal that is pending. */
@@ -20,28 +21,37 @@ struct signalfd {
     uint64_t undecided;    /* pending, and to be counted by a recheck */
     uint64_t overdue_at;   /* for those */
     uint64_t passes_until; /* until then, rechecks pass on what is undelivered */
+    uint64_t sends;        /* of all its signals, when that time was set */
 };
+
+static uint64_t total_sends(uint64_t signals)
+{
+    uint64_t sends = 0;
+
+    while (signals != 0)
+        sends += skq_signal_count(signals_pop(&signals));
+    return sends;
+}
 
 static void schedule_recheck(struct queue *queue, struct signalfd *watch)
 {
-    bool has_undelivered = skq_pending_undelivered(watch->signals) != 0;
-
-    if (has_undelivered)
+    /* Any signal at all wakes a signalfd that has one pending, so only a new count starts anew. */
+    if (skq_pending_undelivered(watch->signals) != 0 &&
+        total_sends(watch->signals) != watch->sends) {
+        watch->sends = total_sends(watch->signals);
         watch->passes_until = skq_queue_now(queue) + HANDLER_LIMIT;
-    if ((has_undelivered || watch->undecided != 0) && !watch->rechecker->queued)
+        if (watch->rechecker->backoff > 1)
+            skq_recheck_cancel(queue, watch->rechecker);
+    } else if (watch->undecided == 0) {
+        return;
+    }
+    if (!watch->rechecker->queued)
         skq_recheck_later(queue, watch->rechecker);
 }
 
 static void signalfd_ready(struct queue *queue, struct source *source)
 {
     struct signalfd *watch = (struct signalfd *)source;
-
-    /* The back-off starts afresh for a new signal, but not for the echo of a recheck. */
-    if (!skq_pending_has_echo(&watch->observer) && !watch->rechecker->queued &&
-        watch->rechecker->backoff > 1) {
-        skq_knote_deactivate(watch->rechecker);
-        skq_recheck_cancel(queue, watch->rechecker);
-    }
     uint64_t undecided = skq_pending_observe(&watch->observer, watch->signals);
 
     /* Left for a later call, our own edge could hide a raise() made in between. */
@@ -69,6 +79,14 @@ static const struct source_ops signalfd_ops = {
 static struct signalfd *signalfd_of(struct queue *queue)
 {
     return (struct signalfd *)skq_source_find(queue, &signalfd_ops);
+}
+
+void skq_signalfd_reported(struct queue *queue)
+{
+    struct signalfd *watch = signalfd_of(queue);
+
+    if (watch != NULL)
+        schedule_recheck(queue, watch);
 }
 
 static enum verdict recheck_signals(struct queue *queue, struct knote *knote, struct report *report)
@@ -132,6 +150,7 @@ int skq_signalfd_add(struct queue *queue, int number)
         skq_sleepers_leave_epoll();
     /* What is pending already was sent before the add. */
     skq_pending_count(number, true);
+    watch->sends = UINT64_MAX;
     schedule_recheck(queue, watch);
     return update_signalfd(queue, watch);
 }

@@ -12,4 +12,7 @@
 int skq_signalfd_add(struct queue *queue, int number);
 void skq_signalfd_remove(struct queue *queue, int number);
 
+/* After an event. A signal that another thread has sent and kept does not wake the signalfd. */
+void skq_signalfd_reported(struct queue *queue);
+
 #endif

@@ -137,8 +137,16 @@ static void *pass_through_another_handler(void *unused)
     return unused;
 }
 
-/* `flags` are those of the watch, which is added before the send or after it. */
-static void send_during_another_handler(int flags, bool adds_first)
+static void *kill_process(void *number)
+{
+    require(kill(getpid(), *(int *)number) == 0);
+    return NULL;
+}
+
+enum sending { AFTER_THE_ADD, BEFORE_THE_ADD, FROM_A_THIRD_THREAD };
+
+/* `flags` are those of the watch. */
+static void send_during_another_handler(int flags, enum sending sending)
 {
     struct sigaction action = {.sa_handler = wait_at_gate, .sa_flags = SA_RESTART};
     pthread_t thread;
@@ -149,7 +157,7 @@ static void send_during_another_handler(int flags, bool adds_first)
     action.sa_mask = set_of(SIGUSR1);
     must(sigaction(SIGUSR2, &action, NULL));
     signal(SIGUSR1, count_it);
-    if (adds_first)
+    if (sending != BEFORE_THE_ADD)
         add(SIGUSR1, EVFILT_SIGNAL, flags);
     set_blocked(SIGUSR1, false);
     cr_assert_eq(pthread_create(&thread, NULL, pass_through_another_handler, NULL), 0);
@@ -157,8 +165,11 @@ static void send_during_another_handler(int flags, bool adds_first)
     must(read(gate[1], &byte, 1));
 
     int64_t sent = uptime();
-    send_unseen(SIGUSR1, 0);
-    if (!adds_first)
+    if (sending == FROM_A_THIRD_THREAD)
+        in_another_thread(kill_process, &(int){SIGUSR1});
+    else
+        send_unseen(SIGUSR1, 0);
+    if (sending == BEFORE_THE_ADD)
         add(SIGUSR1, EVFILT_SIGNAL, flags);
     else if (flags != EV_DISABLE)
         expect_event(SIGUSR1, EVFILT_SIGNAL, EV_CLEAR | flags, 0, 1);
@@ -181,10 +192,11 @@ static void send_during_another_handler(int flags, bool adds_first)
 Test(signal_threads, it_is_delivered_to_a_thread_that_blocked_it_only_inside_another_handler)
 {
     needs(!UNDER_TSAN, "TSan defers handlers");
-    send_during_another_handler(0, true);
-    send_during_another_handler(EV_DISPATCH, true);
-    send_during_another_handler(EV_DISABLE, true);
-    send_during_another_handler(0, false);
+    send_during_another_handler(0, AFTER_THE_ADD);
+    send_during_another_handler(EV_DISPATCH, AFTER_THE_ADD);
+    send_during_another_handler(EV_DISABLE, AFTER_THE_ADD);
+    send_during_another_handler(0, BEFORE_THE_ADD);
+    send_during_another_handler(0, FROM_A_THIRD_THREAD);
 }
 
 static void *sleep_with_nothing_blocked(void *unused)
@@ -198,13 +210,13 @@ static void *sleep_with_nothing_blocked(void *unused)
     return unused;
 }
 
-static pthread_t start_bystander(void)
+static pthread_t start_bystander(void *(*body)(void *))
 {
     pthread_t thread;
     char byte;
 
     must(socketpair(AF_UNIX, SOCK_STREAM, 0, gate));
-    cr_assert_eq(pthread_create(&thread, NULL, sleep_with_nothing_blocked, NULL), 0);
+    cr_assert_eq(pthread_create(&thread, NULL, body, NULL), 0);
     must(read(gate[1], &byte, 1));
     return thread;
 }
@@ -221,7 +233,7 @@ Test(signal_threads, each_send_of_an_ignored_one_is_reported_though_a_thread_onc
 {
     set_blocked(SIGWINCH, true);
     watch(SIGWINCH);
-    pthread_t thread = start_bystander();
+    pthread_t thread = start_bystander(sleep_with_nothing_blocked);
     expect_each_send(SIGWINCH);
     put(gate[1], 1);
     pthread_join(thread, NULL);
@@ -231,7 +243,7 @@ Test(signal_threads, each_send_is_reported_after_one_at_the_descriptor_limit)
 {
     signal(SIGUSR1, count_it);
     set_blocked(SIGUSR1, true);
-    pthread_t thread = start_bystander();
+    pthread_t thread = start_bystander(sleep_with_nothing_blocked);
     watch(SIGUSR1);
     limit_descriptors(STDERR_FILENO + 1);
     send_unseen(SIGUSR1, 0);
@@ -240,6 +252,42 @@ Test(signal_threads, each_send_is_reported_after_one_at_the_descriptor_limit)
     expect_each_send(SIGUSR1);
     put(gate[1], 1);
     pthread_join(thread, NULL);
+}
+
+static void *block_as_libc_does(void *unused)
+{
+    const uint64_t all = UINT64_MAX;
+    uint64_t old;
+    char byte;
+
+    require(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof(all)) == 0);
+    require(write(gate[0], "", 1) == 1 && read(gate[0], &byte, 1) == 1);
+    require(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &old, NULL, sizeof(old)) == 0);
+    return unused;
+}
+
+Test(signal_threads, each_send_is_reported_beside_a_thread_whose_mask_stays_hidden)
+{
+    signal(SIGUSR1, count_it);
+    set_blocked(SIGUSR1, true);
+    watch(SIGUSR1);
+    pthread_t thread = start_bystander(block_as_libc_does);
+    expect_each_send(SIGUSR1);
+    put(gate[1], 1);
+    pthread_join(thread, NULL);
+}
+
+Test(signal_threads, a_sigpipe_that_is_sent_to_the_process_is_any_threads)
+{
+    sigset_t set = set_of(SIGPIPE);
+
+    NEEDS_OVERRIDES();
+    signal(SIGPIPE, SIG_DFL);
+    set_blocked(SIGPIPE, true);
+    watch(SIGPIPE);
+    in_another_thread(kill_process, &(int){SIGPIPE});
+    expect_signal(SIGPIPE, 1);
+    cr_assert_eq(sigtimedwait(&set, NULL, &at_once), SIGPIPE);
 }
 
 static void unblock_sigpipe_in_another_thread(void)
