@@ -59,10 +59,16 @@ void skq_wakeup_await_writers(struct handle *handle)
         sys_ppoll(NULL, 0, &(struct timespec){0, MILLISECOND}, NULL);
 }
 
-/* A level wakeup stays pending until it is cleared. */
+/*
+ * A level wakeup stays pending until it is cleared. If it has been, either this report was taken
+ * before that, or a write came after it. Clearing it again is right for both.
+ */
 void skq_wakeup_consumed(struct handle *handle)
 {
-    handle->wakeup.is_pending = handle->wakeup.is_level;
+    if (!handle->wakeup.is_level)
+        handle->wakeup.is_pending = false;
+    else if (!handle->wakeup.is_pending)
+        skq_wakeup_clear(handle);
 }
 
 NOINLINE void skq_wakeup_clear(struct handle *handle)

@@ -169,3 +169,41 @@ Test(overtaken, a_handler_that_jumps_out_of_the_catcher_or_a_seek_loses_no_wakeu
     cr_assert(is_readable(kq));
     expect_event(file, EVFILT_READ, 0, 0, 1);
 }
+
+static struct pair marked;
+
+static void collect_the_trigger(void)
+{
+    expect_event(1, EVFILT_USER, EV_CLEAR, 0, 0);
+}
+
+static void trigger_and_send(void)
+{
+    trigger(1);
+    put(marked.theirs, 2);
+    run_after("epoll_wait", collect_the_trigger);
+}
+
+static void pass_over_the_first_look(void)
+{
+    run_before("epoll_wait", trigger_and_send);
+}
+
+/* The actions stand in for a second thread, which works while the first is without the lock. */
+Test(overtaken, a_nested_kqueue_stays_readable_after_a_sleeper_took_a_wakeup_that_is_gone)
+{
+    int outer = must(kqueue());
+
+    needs(linkage().sees_close, "the sleep takes no reports without the overrides");
+    marked = unix_pair();
+    change(marked.ours, EVFILT_READ, EV_ADD, NOTE_LOWAT, 2);
+    change(1, EVFILT_USER, EV_ADD | EV_CLEAR, NOTE_TRIGGER, 0);
+    change_on(outer, kq, EVFILT_READ, EV_ADD, 0, 0);
+    expect_event_on(outer, kq, EVFILT_READ, 0, 0, 1);
+    collect_the_trigger();
+    expect_quiet_on(outer);
+
+    run_before("epoll_wait", pass_over_the_first_look);
+    await_event(marked.ours, EVFILT_READ, 0, 0, 2);
+    expect_event_on(outer, kq, EVFILT_READ, 0, 0, 1);
+}

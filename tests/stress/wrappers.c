@@ -232,6 +232,8 @@ WRAPPER(long, syscall, (long number, ...))
     if (number != SYS_epoll_ctl && number != SYS_ppoll && intercept_raw(number, word))
         return -1;
     long result = __real_syscall(number, word[0], word[1], word[2], word[3], word[4], word[5]);
+    if (number == SYS_epoll_pwait)
+        call_returned("epoll_wait");
     if (number == SYS_epoll_ctl)
         return finish_epoll_ctl(result, word);
     return number == SYS_ppoll ? finish_ppoll(result) : result;
