@@ -271,8 +271,11 @@ int skq_wait(struct queue *queue, struct scan *scan, uint64_t timeout, struct ca
     skq_scan(queue, scan, look, NULL);
     if (scan->count > 0 || scan->faulted)
         return 0;
-    if (timeout != 0)
-        return sleep_and_scan(queue, scan, timeout, caller);
+    if (timeout != 0) {
+        int error = sleep_and_scan(queue, scan, timeout, caller);
+        if (error != 0 || scan->count > 0 || scan->faulted)
+            return error;
+    }
     if (sets_of(queue)->used & ~look)
         sweep_unarmed_sets(queue, scan, sets_of(queue)->used & ~look);
     return 0;

@@ -92,13 +92,15 @@ Test(open, select_and_epoll_can_wait_on_it)
 Test(open, a_hang_up_of_a_deleted_descriptor_makes_it_readable_once_at_most)
 {
     for (int filter = EVFILT_WRITE; filter <= EVFILT_READ; filter++) {
-        struct pair sockets = unix_pair();
+        for (int milliseconds = 0; milliseconds < 3; milliseconds++) {
+            struct pair sockets = unix_pair();
 
-        add(sockets.ours, filter, 0);
-        change(sockets.ours, filter, EV_DELETE, 0, 0);
-        close(sockets.theirs);
-        expect_quiet();
-        cr_assert_not(is_readable(kq));
+            add(sockets.ours, filter, 0);
+            change(sockets.ours, filter, EV_DELETE, 0, 0);
+            close(sockets.theirs);
+            expect_quiet_for(milliseconds);
+            cr_assert_not(is_readable(kq));
+        }
     }
 }
 
