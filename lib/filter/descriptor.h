@@ -43,7 +43,7 @@ struct evaluation {
     int fd;
     uint32_t state; /* in poll's bits. A filter that learns better updates it; POLLNVAL if closed */
     enum accuracy accuracy;
-    uint32_t digest; /* of the first datagram, which tells it from the next; or 0 */
+    uint32_t digest; /* tells these bytes from others of the same count; or 0 */
 };
 
 /* Refreshes `state`; false if that fails. */

@@ -58,6 +58,19 @@ static void await_pipe_write(struct queue *queue, struct descriptor *descriptor)
         edge->repeat_time = skq_queue_now(queue) + WRITE_REPEAT_DELAY;
 }
 
+static void await_socket_room(struct queue *queue, struct descriptor *descriptor)
+{
+    struct edge *edge = &descriptor->edge;
+
+    if (edge->found.flags & EV_EOF) {
+        skq_sender_stop(queue, &edge->sender);
+        return;
+    }
+    skq_sender_start(queue, &edge->sender, &descriptor->entry.knote);
+    /* A unix socket has an edge for each read, but only while it is less than a quarter full. */
+    edge->is_awaited = edge->sender.knote == NULL && descriptor_has_mark(descriptor);
+}
+
 NOINLINE void skq_edge_await(struct queue *queue, struct descriptor *descriptor)
 {
     struct knote *knote = &descriptor->entry.knote;
@@ -78,10 +91,7 @@ NOINLINE void skq_edge_await(struct queue *queue, struct descriptor *descriptor)
         if (edge->accuracy == COUNT_GUESSED)
             edge->repeat_time = skq_queue_now(queue) + READ_REPEAT_DELAY;
     } else if (descriptor->kind == KIND_SOCKET) {
-        if (edge->found.flags & EV_EOF)
-            skq_sender_stop(queue, &edge->sender);
-        else
-            skq_sender_start(queue, &edge->sender, knote);
+        await_socket_room(queue, descriptor);
     }
     edge->accuracy = COUNT_EXACT;
     edge->found.flags &= edge->is_awaited ? EV_EOF : 0;
@@ -129,7 +139,12 @@ enum verdict skq_edge_judge(const struct evaluation *evaluation)
 {
     struct descriptor *descriptor = evaluation->descriptor;
     struct edge *edge = &descriptor->edge;
+    bool is_socket_room =
+        descriptor->kind == KIND_SOCKET && descriptor->entry.knote.id != EVFILT_READ;
 
+    /* The program's own write is no edge. */
+    if (is_socket_room && evaluation->report->data < edge->found.data)
+        edge->found.data = evaluation->report->data;
     if (!edge->is_awaited || has_edge_come(evaluation)) {
         edge->is_awaited = false;
         edge->found = *evaluation->report;
@@ -139,7 +154,7 @@ enum verdict skq_edge_judge(const struct evaluation *evaluation)
     }
 
     uint8_t backoff = descriptor->entry.knote.backoff;
-    if (edge->watcher.watch != NULL)
+    if (edge->watcher.watch != NULL || (is_socket_room && (evaluation->state & EPOLLOUT)))
         return backoff > 0 && backoff < STEPS_BEFORE_WATCH ? VERDICT_RECHECK : VERDICT_QUIET;
     /* One more recheck finds a read that came between this count and the watch. */
     if (backoff >= STEPS_BEFORE_WATCH && descriptor_is_pipe(descriptor))

@@ -36,6 +36,19 @@ static enum verdict guess_count(struct evaluation *evaluation)
     return VERDICT_READY;
 }
 
+/* No arrival below TCP's own mark gives an edge, so under EV_CLEAR they are told by their total. */
+static void notice_arrivals(struct evaluation *evaluation)
+{
+    struct traffic traffic;
+
+    if (skq_socket_traffic(evaluation->fd, &traffic)) {
+        evaluation->accuracy = COUNT_SO_FAR;
+        evaluation->digest = (uint32_t)traffic.received;
+    } else if (skq_socket_is_tcp(evaluation->fd)) {
+        evaluation->accuracy = COUNT_GUESSED;
+    }
+}
+
 static enum verdict read_to_mark(struct evaluation *evaluation)
 {
     struct descriptor *descriptor = evaluation->descriptor;
@@ -47,6 +60,8 @@ static enum verdict read_to_mark(struct evaluation *evaluation)
         descriptor->socket_mark = mark > 0 ? mark : 1;
     }
     int64_t mark = has_mark ? descriptor->entry.knote.data : descriptor->socket_mark;
+    if (count >= mark && mark < descriptor->socket_mark && knote_clears(&descriptor->entry.knote))
+        notice_arrivals(evaluation);
     if (count >= mark || (descriptor->entry.knote.wants_urgent && (evaluation->state & EPOLLPRI)))
         return VERDICT_READY;
     /* A count that leaves something out might never reach the mark. A message may be empty. */

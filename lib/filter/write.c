@@ -55,6 +55,7 @@ static enum verdict write_socket(struct evaluation *evaluation)
         return VERDICT_READY;
     evaluation->descriptor->lacks_space = true;
     evaluation->descriptor->entry.has_edge = false;
+    evaluation->descriptor->edge.is_awaited = false;
     return VERDICT_RECHECK;
 }
 

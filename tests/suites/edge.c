@@ -260,3 +260,38 @@ Test(edge, a_datagram_socket_reports_the_messages_that_its_count_left_out)
     must(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends));
     expect_each_datagram(ends[0], ends[1]);
 }
+
+Test(edge, tcp_fires_for_each_arrival_at_a_mark_below_its_own)
+{
+    struct pair sockets = tcp_pair();
+
+    must(setsockopt(sockets.ours, SOL_SOCKET, SO_RCVLOWAT, &(int){100}, sizeof(int)));
+    change(sockets.ours, EVFILT_READ, EV_ADD | EV_CLEAR, NOTE_LOWAT, 5);
+    for (int arrivals = 0; arrivals < 3; arrivals++) {
+        put(sockets.theirs, 10);
+        await_event(sockets.ours, EVFILT_READ, EV_CLEAR, 0, 10);
+        if (has_whole_tcp_info())
+            expect_quiet_for(5);
+        take(sockets.ours, 10);
+    }
+}
+
+Test(edge, a_unix_socket_that_was_filled_fires_at_its_mark)
+{
+    struct pair sockets = unix_pair();
+
+    change(sockets.ours, EVFILT_WRITE, EV_ADD | EV_CLEAR, NOTE_LOWAT, 4096);
+    await_room(sockets.ours);
+    for (int round = 0; round < 2; round++) {
+        size_t filled = 0;
+
+        for (char block[1024] = {0}; write(sockets.ours, block, sizeof(block)) > 0;)
+            filled += sizeof(block);
+        expect_quiet();
+        /* Linux itself wakes a writer only when a quarter is left. */
+        for (size_t taken = 0; taken < filled / 2; taken += 1024)
+            take(sockets.theirs, 1024);
+        await_room(sockets.ours);
+        expect_quiet_for(5);
+    }
+}
