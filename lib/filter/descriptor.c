@@ -203,6 +203,13 @@ NOINLINE static void share_framing(struct queue *queue, const struct descriptor 
         descriptor_of(reader)->framing = FRAMING_OTHER;
 }
 
+/* poll() ignores a unix socket's SO_RCVLOWAT, so a program that raised it would spin. */
+static void count_event(struct descriptor *descriptor)
+{
+    if (UNLIKELY(++descriptor->events == 0) && descriptor->kind == KIND_SOCKET)
+        forget_kind(descriptor);
+}
+
 FLATTEN void skq_descriptor_delivered(struct queue *queue, struct knote *knote,
                                       const struct report *report)
 {
@@ -217,9 +224,7 @@ FLATTEN void skq_descriptor_delivered(struct queue *queue, struct knote *knote,
         if (descriptor->events == 0)
             share_framing(queue, descriptor);
     }
-    /* poll() ignores a unix socket's SO_RCVLOWAT, so a program that raised it would spin. */
-    if (UNLIKELY(++descriptor->events == 0) && descriptor->kind == KIND_SOCKET)
-        forget_kind(descriptor);
+    count_event(descriptor);
 }
 
 /* An entry on an epoll, or on what may have one inside, could close a cycle with a later one. */
@@ -234,6 +239,8 @@ static bool can_stay_unnoticed(const struct queue *queue, struct descriptor *des
 FLATTEN bool skq_descriptor_park(struct queue *queue, struct knote *knote)
 {
     skq_edge_forget(queue, &descriptor_of(knote)->edge);
+    if (knote->flags & EV_ONESHOT)
+        count_event(descriptor_of(knote));
     if (can_stay_unnoticed(queue, descriptor_of(knote)) &&
         skq_entry_sync(queue, entry_of(knote)) == 0)
         return true;

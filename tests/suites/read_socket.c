@@ -423,3 +423,20 @@ Test(read_socket, an_add_after_a_delete_sees_a_mark_that_was_raised_between)
     put(sockets.theirs, 99);
     expect_event(sockets.ours, EVFILT_READ, 0, 0, 100);
 }
+
+Test(read_socket, a_one_shot_reader_comes_to_see_a_raised_mark)
+{
+    struct pair sockets = unix_pair();
+    struct kevent event;
+    int events = 0;
+
+    put(sockets.theirs, 10);
+    do {
+        cr_assert_leq(events, 257);
+        if (events++ == 1)
+            set_receive_mark(sockets.ours, 100);
+        add(sockets.ours, EVFILT_READ, EV_ONESHOT);
+    } while (collect(kq, &event, 1) == 1);
+    put(sockets.theirs, 90);
+    expect_event(sockets.ours, EVFILT_READ, EV_ONESHOT, 0, 100);
+}
