@@ -44,6 +44,36 @@ static bool has_root(struct handle *handle)
     return skq_handle_probe_root(handle, handle->root) == 0;
 }
 
+static bool can_watch(int epoll, int fd)
+{
+    return sys_epoll_ctl(epoll, EPOLL_CTL_ADD, fd, 0, TOKEN_IGNORED) == 0;
+}
+
+/*
+ * Whether the root's file is gone, so that no dup can be left; false if we cannot tell. Linux lets
+ * at most five epolls stand above a file, so the write set can watch a chain of four only if no
+ * root watches it in turn. Two more epolls, as a set and its root, show that this kernel refuses
+ * that.
+ */
+static bool root_is_destroyed(struct handle *handle)
+{
+    enum { CHAIN = 4, MOCK_SET = CHAIN, MOCK_ROOT, EPOLLS };
+    int epolls[EPOLLS];
+    int below = private_number(&handle->wakeup.eventfd);
+    bool holds = skq_is_private(set_fd(handle, SET_WRITE));
+
+    for (int i = 0; i < EPOLLS; i++)
+        epolls[i] = sys_epoll_create();
+    for (int i = 0; i < CHAIN; below = epolls[i++])
+        holds = holds && can_watch(epolls[i], below);
+    holds = holds && can_watch(epolls[MOCK_ROOT], epolls[MOCK_SET]) &&
+            !can_watch(epolls[MOCK_SET], below) && (errno == ELOOP || errno == EINVAL) &&
+            can_watch(set_fd(handle, SET_WRITE), below);
+    for (int i = 0; i < EPOLLS; i++)
+        sys_close(epolls[i]);
+    return holds;
+}
+
 /*
  * select() leaves alone the bit of a number beyond the table. Within it, the number is closed and
  * gives EBADF, or is ready and counts, or has its bit cleared. 0 if no end is found.
@@ -111,6 +141,11 @@ NOINLINE void skq_unhooked_check(struct handle *handle)
 
     if (!numbers_can_go_stale() || skq_handle_is_closed(handle) || has_root(handle))
         return;
+    /* Asked again, as a call through a dup may meanwhile have been rebuilding the write set. */
+    if (root_is_destroyed(handle) && !has_root(handle)) {
+        skq_handle_close(handle);
+        return;
+    }
     pid_t self = getpid();
     if (atomic_exchange(&walker, self) == self)
         return;

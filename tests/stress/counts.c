@@ -204,7 +204,7 @@ WORKLOAD(close_what_is_not_watched, add_readable_sockets(1, 0), "close 1", "none
     must(close(must(open("/dev/null", O_RDONLY | O_CLOEXEC))));
 }
 
-/* Without the overrides it depends on the size of the descriptor table; see scale.c. */
+/* Without the overrides it depends on the other kqueues; see growth.c. */
 WORKLOAD(open_and_close_a_kqueue, (void)0,
          "close 5, epoll_create1 3, epoll_ctl 3, eventfd 1, fcntl 8, getpid 2, timerfd_create 1",
          NULL)

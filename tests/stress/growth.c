@@ -7,10 +7,11 @@ SUITE(growth);
 
 enum { FEW = 10, MANY = 1000, ROUNDS = 4, MOST_OPERATIONS = 32, SPARE_DESCRIPTORS = 200 };
 
-/* Without the overrides, only a look at every descriptor shows that a kqueue has no dup left. */
-static bool is_counted(const struct operation *operation)
+/* Without the overrides, kqueue() checks on up to 16 others, which is more than FEW. */
+static bool is_counted(const struct crowd *crowd, const struct operation *operation)
 {
-    return linkage().sees_close || strcmp(operation->name, "kqueue() and close()") != 0;
+    return linkage().sees_close || crowd->descriptors < 5 ||
+           strcmp(operation->name, "kqueue() and close()") != 0;
 }
 
 struct calls {
@@ -54,7 +55,7 @@ static void expect_no_growth_beside(const char *name)
         crowd_resize(crowd, sizes[size]);
         crowd_settle();
         for (int i = 0; operations[i].name != NULL; i++) {
-            if (!is_counted(&operations[i]))
+            if (!is_counted(crowd, &operations[i]))
                 continue;
             struct calls made = calls_of(&operations[i]);
             if (size == 0)
