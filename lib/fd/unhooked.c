@@ -155,7 +155,7 @@ NOINLINE void skq_unhooked_check(struct handle *handle)
 
 void skq_unhooked_check_some(void)
 {
-    enum { CHECKS_PER_CALL = 16 };
+    enum { OPEN_PER_CALL = 16 };
     static _Atomic(struct handle *) resume_at;
     struct handle *handle = resume_at;
 
@@ -163,9 +163,9 @@ void skq_unhooked_check_some(void)
         return;
     if (handle == NULL || !skq_handle_try_get(handle))
         handle = skq_handle_next(NULL);
-    for (int checks = 0; handle != NULL && checks < CHECKS_PER_CALL; checks++) {
+    for (int open = 0; handle != NULL && open < OPEN_PER_CALL; handle = skq_handle_next(handle)) {
         skq_unhooked_check(handle);
-        handle = skq_handle_next(handle);
+        open += !skq_handle_is_closed(handle);
     }
     resume_at = handle;
     if (handle != NULL)

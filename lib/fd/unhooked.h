@@ -27,7 +27,7 @@ void skq_unhooked_unlabel(struct handle *handle);
 /* With a reference. Closes the handle if no descriptor names it. */
 void skq_unhooked_check(struct handle *handle);
 
-/* The same for a few of all handles, so that kqueue() costs no more as they grow in number. */
+/* The same until a few are found open, so that kqueue() costs no more as they grow in number. */
 void skq_unhooked_check_some(void);
 
 /* Shortens a sleep, so that the sleeper can check. */

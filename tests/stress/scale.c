@@ -168,8 +168,6 @@ static void live_kqueues(int count, struct cost *cost)
     static int sockets[KQUEUES];
     int descriptors = count_descriptors();
 
-    /* Searches cover the descriptor table, which doubles: keep the count clear of a doubling. */
-    must(close(must(fcntl(STDERR_FILENO, F_DUPFD, (DESCRIPTORS_PER_KQUEUE + 2) * count))));
     for (int i = 0; i < count; i++) {
         queues[i] = must(kqueue());
         sockets[i] = must(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
