@@ -78,9 +78,9 @@ static bool status_of_reaped(int pidfd, int *status)
     return true;
 }
 
-int skq_exit_status(int pidfd, int unknown)
+int skq_exit_status(int pidfd)
 {
-    int status = unknown;
+    int status = STATUS_UNKNOWN;
 
     if (!status_of_child(pidfd, &status) && !status_of_zombie(pidfd, &status))
         status_of_reaped(pidfd, &status);

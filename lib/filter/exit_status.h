@@ -12,7 +12,7 @@ enum { STATUS_UNKNOWN = -1 };
 /* The notes that ask for the exit. macOS has the second. */
 #define EXIT_NOTES ((uint32_t)(NOTE_EXIT | NOTE_EXITSTATUS))
 
-/* The wait status of a process that has exited, without reaping it; `unknown` if Linux hides it. */
-int skq_exit_status(int pidfd, int unknown);
+/* The wait status of a process that has exited, without reaping it; or STATUS_UNKNOWN. */
+int skq_exit_status(int pidfd);
 
 #endif

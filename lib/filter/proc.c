@@ -14,7 +14,8 @@ struct process {
     pid_t pid;
     uint32_t mask; /* under which what happens now is judged */
     uint32_t notes;
-    int data; /* the wait status, or the parent under NOTE_CHILD */
+    int data;    /* the wait status, or the parent under NOTE_CHILD */
+    int threads; /* those that the connector has shown to start, and not yet to end */
     bool has_exited;
     bool uses_connector;
 };
@@ -38,6 +39,20 @@ static void record_exit(struct queue *queue, struct process *process)
     skq_knote_activate(queue, &process->knote);
 }
 
+/* The first thread's 0 is not the last word, and another's message can come after the reaping. */
+static bool awaits_status(const struct process *process)
+{
+    return process->data == 0 && process->threads > 0;
+}
+
+/* Their messages are not going to come. */
+static void forget_threads(struct process *process)
+{
+    if (!process->has_exited && awaits_status(process))
+        process->data = STATUS_UNKNOWN;
+    process->threads = 0;
+}
+
 static void look_for_exit(struct queue *queue, struct process *process, bool is_likely)
 {
     int pidfd = source_fd(&process->pidfd);
@@ -47,9 +62,12 @@ static void look_for_exit(struct queue *queue, struct process *process, bool is_
         return;
     /* Its last forks and execs belong in the same event. */
     skq_connector_drain(queue);
-    process->data = skq_exit_status(pidfd, process->data);
+    int status = skq_exit_status(pidfd);
     skq_source_close(queue, &process->pidfd);
-    record_exit(queue, process);
+    if (status != STATUS_UNKNOWN)
+        process->data = status;
+    if (status != STATUS_UNKNOWN || !awaits_status(process))
+        record_exit(queue, process);
 }
 
 static void pidfd_ready(struct queue *queue, struct source *source)
@@ -83,6 +101,7 @@ static int take_mask(struct queue *queue, struct process *process)
             return error;
     } else if (!needs_connector && process->uses_connector) {
         skq_connector_leave(queue);
+        forget_threads(process);
     }
     process->uses_connector = needs_connector;
     process->mask = mask;
@@ -220,8 +239,19 @@ static void process_forked(struct queue *queue, pid_t parent, pid_t child)
 static void process_executed(struct queue *queue, pid_t pid)
 {
     struct process *process = find_living(queue, pid);
-    if (process != NULL)
-        raise_notes(queue, process, process->mask & NOTE_EXEC);
+
+    if (process == NULL)
+        return;
+    forget_threads(process);
+    raise_notes(queue, process, process->mask & NOTE_EXEC);
+}
+
+/* If there is a pidfd, that knows better. */
+static void record_exit_without_pidfd(struct queue *queue, struct process *process)
+{
+    if (!source_is_open(&process->pidfd) && process->data != STATUS_UNKNOWN &&
+        !awaits_status(process))
+        record_exit(queue, process);
 }
 
 static void process_exited(struct queue *queue, pid_t pid, int status)
@@ -231,17 +261,28 @@ static void process_exited(struct queue *queue, pid_t pid, int status)
     if (process == NULL || !process->uses_connector)
         return;
     process->data = status;
-    /* This is only its first thread, so a pidfd knows better. */
-    if (!source_is_open(&process->pidfd))
-        record_exit(queue, process);
+    record_exit_without_pidfd(queue, process);
 }
 
-static void process_failed(struct queue *queue, pid_t pid, int status)
+static void thread_started(struct queue *queue, pid_t pid)
+{
+    struct process *process = find_living(queue, pid);
+
+    if (process != NULL && process->uses_connector)
+        process->threads++;
+}
+
+static void thread_ended(struct queue *queue, pid_t pid, int status)
 {
     struct process *process = process_of(skq_knote_find(queue, EVFILT_PROC, (uint64_t)pid));
 
-    if (process != NULL && process->uses_connector && process->data == 0)
+    if (process == NULL || !process->uses_connector)
+        return;
+    process->threads -= process->threads > 0;
+    if (process->data == 0)
         process->data = status;
+    if (!process->has_exited)
+        record_exit_without_pidfd(queue, process);
 }
 
 static void process_events_overflowed(struct queue *queue)
@@ -251,6 +292,7 @@ static void process_events_overflowed(struct queue *queue)
 
         if (!process->uses_connector || process->has_exited)
             continue;
+        forget_threads(process);
         raise_notes(queue, process, NOTE_TRACKERR);
         if (!source_is_open(&process->pidfd))
             record_exit(queue, process);
@@ -261,7 +303,8 @@ static const struct connector_ops process_events = {
     .forked = process_forked,
     .executed = process_executed,
     .exited = process_exited,
-    .failed = process_failed,
+    .thread_started = thread_started,
+    .thread_ended = thread_ended,
     .overflowed = process_events_overflowed,
 };
 

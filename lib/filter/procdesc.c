@@ -27,7 +27,7 @@ static int poll_procdesc(struct queue *queue, struct procdesc *procdesc)
     int state = skq_poll(queue, pidfd, EPOLLIN);
     if (state > 0 && (state & EPOLLIN)) {
         procdesc->has_exited = true;
-        procdesc->status = skq_exit_status(pidfd, STATUS_UNKNOWN);
+        procdesc->status = skq_exit_status(pidfd);
     }
     return state;
 }

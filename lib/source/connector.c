@@ -92,12 +92,14 @@ static void dispatch_message(struct queue *queue, const struct connector_ops *op
     /* Threads come and go through the same events. */
     if (message->what == EVENT_FORK && message->of.fork.child_thread == message->of.fork.child)
         ops->forked(queue, message->of.fork.parent, message->of.fork.child);
+    else if (message->what == EVENT_FORK)
+        ops->thread_started(queue, message->of.fork.child);
     else if (message->what == EVENT_EXEC)
         ops->executed(queue, message->of.task.process);
     else if (message->what == EVENT_EXIT && message->of.task.thread == message->of.task.process)
         ops->exited(queue, message->of.task.process, message->of.task.status);
-    else if (message->what == EVENT_EXIT && message->of.task.status != 0)
-        ops->failed(queue, message->of.task.process, message->of.task.status);
+    else if (message->what == EVENT_EXIT)
+        ops->thread_ended(queue, message->of.task.process, message->of.task.status);
 }
 
 static void connector_ready(struct queue *queue, struct source *source)

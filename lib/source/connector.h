@@ -12,8 +12,9 @@ struct connector_ops {
     void (*executed)(struct queue *queue, pid_t pid);
     /* Its first thread has ended. That gives 0 if it left by pthread_exit(). */
     void (*exited)(struct queue *queue, pid_t pid, int status);
-    /* Another thread has ended with a status other than 0, which is then the whole process's. */
-    void (*failed)(struct queue *queue, pid_t pid, int status);
+    void (*thread_started)(struct queue *queue, pid_t pid);
+    /* Another thread has ended. A status other than 0 is the whole process's. */
+    void (*thread_ended)(struct queue *queue, pid_t pid, int status);
     void (*overflowed)(struct queue *queue);
 };
 

@@ -375,7 +375,8 @@ static pthread_t first_thread;
 static void *exit_after_first_thread(void *unused)
 {
     pthread_join(first_thread, &unused);
-    _exit(7);
+    take_steps();
+    return NULL;
 }
 
 static void leave_first_thread_first(void)
@@ -392,9 +393,20 @@ Test(proc, a_followed_childs_status_is_not_that_of_its_first_thread)
     needs(!UNDER_TSAN, "TSan cannot join the first thread");
     needs(ON_GLIBC, "musl hangs in joining the first thread of a forked child");
     watch_through_connector(getpid(), NOTE_TRACK | NOTE_EXIT);
+    channel = unix_pair();
     pid_t child = start_child(leave_first_thread_first);
+    finish(child, 'x');
     cr_assert_eq(wait_status(child), STATUS);
     cr_assert_eq(next_event().fflags, NOTE_CHILD);
+    await_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, STATUS);
+
+    /* As if it had been reaped, and the connector's message about its last thread were late. */
+    needs(refuse_system_call(SYS_pidfd_open, ESRCH), "seccomp is not available");
+    child = start_child(leave_first_thread_first);
+    step('E');
+    cr_assert_eq(next_event().fflags, NOTE_CHILD);
+    expect_quiet_for(20);
+    finish(child, 'x');
     await_event(child, EVFILT_PROC, ENDED, NOTE_EXIT, STATUS);
 }
 
