@@ -184,6 +184,12 @@ void skq_entry_remove(struct queue *queue, struct entry *entry)
     entry_ctl(queue, entry, EPOLL_CTL_DEL, 0, 0);
 }
 
+bool skq_entry_never_park(struct queue *queue, struct knote *knote)
+{
+    skq_entry_remove(queue, entry_of(knote));
+    return false;
+}
+
 void skq_entry_detach(struct queue *queue, struct knote *knote)
 {
     record_armed(queue, entry_of(knote), 0);

@@ -63,8 +63,9 @@ int64_t skq_entry_measure(const struct entry *entry, uint32_t events);
 int skq_entry_copy(struct queue *queue, struct entry *entry, int epoll);
 void skq_entry_remove(struct queue *queue, struct entry *entry);
 
-/* These two are filter operations. */
+/* These are filter operations. */
 bool skq_entry_verify(struct queue *queue, struct knote *knote);
+bool skq_entry_never_park(struct queue *queue, struct knote *knote); /* removes it instead */
 void skq_entry_detach(struct queue *queue, struct knote *knote);
 
 #endif

@@ -244,8 +244,7 @@ FLATTEN bool skq_descriptor_park(struct queue *queue, struct knote *knote)
     if (can_stay_unnoticed(queue, descriptor_of(knote)) &&
         skq_entry_sync(queue, entry_of(knote)) == 0)
         return true;
-    skq_entry_remove(queue, entry_of(knote));
-    return false;
+    return skq_entry_never_park(queue, knote);
 }
 
 void skq_descriptor_detach(struct queue *queue, struct knote *knote)

@@ -105,13 +105,6 @@ static bool nested_verify(struct queue *queue, struct knote *knote)
     return skq_number_handle_id(knote_fd(knote)) == nested_of(knote)->inner_id;
 }
 
-/* A parked entry would go on counting towards the depth, and could close a cycle. */
-static bool nested_park(struct queue *queue, struct knote *knote)
-{
-    skq_entry_remove(queue, entry_of(knote));
-    return false;
-}
-
 const struct filter skq_nested_filter = {
     .size = sizeof(struct nested),
     .ident_is_descriptor = true,
@@ -120,6 +113,7 @@ const struct filter skq_nested_filter = {
     .evaluate = nested_evaluate,
     .verify = nested_verify,
     .delivered = nested_delivered,
-    .park = nested_park,
+    /* A parked entry would go on counting towards the depth, and could close a cycle. */
+    .park = skq_entry_never_park,
     .detach = skq_entry_detach,
 };

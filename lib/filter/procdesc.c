@@ -85,13 +85,6 @@ static enum verdict procdesc_evaluate(struct queue *queue, struct knote *knote,
     return VERDICT_READY;
 }
 
-/* A process exits once, so there is no next add to keep the entry for. */
-static bool procdesc_park(struct queue *queue, struct knote *knote)
-{
-    skq_entry_remove(queue, entry_of(knote));
-    return false;
-}
-
 const struct filter skq_procdesc_filter = {
     .size = sizeof(struct procdesc),
     .ident_is_descriptor = true,
@@ -99,6 +92,7 @@ const struct filter skq_procdesc_filter = {
     .modify = procdesc_modify,
     .evaluate = procdesc_evaluate,
     .verify = skq_entry_verify,
-    .park = procdesc_park,
+    /* A process exits once, so there is no next add to keep the entry for. */
+    .park = skq_entry_never_park,
     .detach = skq_entry_detach,
 };

@@ -1,6 +1,7 @@
 /* Queueing a signal for this process with a siginfo of our choice. */
 #include "source/signal_send.h"
 
+#include "base/process.h"
 #include "base/sys.h"
 
 enum {
@@ -32,15 +33,13 @@ COLD static void choose_mark_field(void)
 {
     siginfo_t info = {.si_signo = SIGXFSZ, .si_errno = MARK_COUNTED, .si_code = SI_QUEUE};
     sigset_t probe;
-    sigset_t all;
     sigset_t mask;
 
     signals_to_sigset(signal_bit(SIGXFSZ), &probe);
-    sigfillset(&all);
-    sys_sigmask(SIG_BLOCK, &all, &mask);
+    skq_mask_all(&mask);
     if (queue_for_thread(skq_thread_id(), &info) == 0)
         sys_take_signal(&probe, &info);
-    sys_sigmask(SIG_SETMASK, &mask, NULL);
+    skq_mask_restore(&mask);
     bool is_cleared = info.si_code == SI_QUEUE && info.si_errno == 0;
     skq_signals->mark_field = is_cleared ? MARK_IN_UID : MARK_IN_ERRNO;
 }

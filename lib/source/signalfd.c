@@ -35,10 +35,12 @@ static uint64_t total_sends(uint64_t signals)
 
 static void schedule_recheck(struct queue *queue, struct signalfd *watch)
 {
+    bool has_undelivered = skq_pending_undelivered(watch->signals) != 0;
+    uint64_t sends = has_undelivered ? total_sends(watch->signals) : watch->sends;
+
     /* Any signal at all wakes a signalfd that has one pending, so only a new count starts anew. */
-    if (skq_pending_undelivered(watch->signals) != 0 &&
-        total_sends(watch->signals) != watch->sends) {
-        watch->sends = total_sends(watch->signals);
+    if (sends != watch->sends) {
+        watch->sends = sends;
         watch->passes_until = skq_queue_now(queue) + HANDLER_LIMIT;
         if (watch->rechecker->backoff > 1)
             skq_recheck_cancel(queue, watch->rechecker);
