@@ -120,20 +120,41 @@ Test(signal_threads, it_is_delivered_once_to_the_thread_that_unblocks_it)
 
 static int gate[2];
 
-static void wait_at_gate(int number)
+static void wait_at_gate(void)
 {
     char byte;
 
-    (void)number;
     require(write(gate[0], "", 1) == 1 && read(gate[0], &byte, 1) == 1);
+}
+
+/* Returns once `body` is at the gate. */
+static pthread_t start_bystander(void *(*body)(void *))
+{
+    pthread_t thread;
+    char byte;
+
+    must(socketpair(AF_UNIX, SOCK_STREAM, 0, gate));
+    cr_assert_eq(pthread_create(&thread, NULL, body, NULL), 0);
+    must(read(gate[1], &byte, 1));
+    return thread;
+}
+
+static void finish_bystander(pthread_t thread)
+{
+    put(gate[1], 1);
+    pthread_join(thread, NULL);
+}
+
+static void wait_in_handler(int number)
+{
+    (void)number;
+    wait_at_gate();
 }
 
 static void *pass_through_another_handler(void *unused)
 {
-    char byte;
-
     raise(SIGUSR2);
-    require(write(gate[0], "", 1) == 1 && read(gate[0], &byte, 1) == 1);
+    wait_at_gate();
     return unused;
 }
 
@@ -148,21 +169,18 @@ enum sending { AFTER_THE_ADD, BEFORE_THE_ADD, FROM_A_THIRD_THREAD };
 /* `flags` are those of the watch. */
 static void send_during_another_handler(int flags, enum sending sending)
 {
-    struct sigaction action = {.sa_handler = wait_at_gate, .sa_flags = SA_RESTART};
-    pthread_t thread;
+    struct sigaction action = {.sa_handler = wait_in_handler, .sa_flags = SA_RESTART};
     char byte;
 
     handled = 0;
-    must(socketpair(AF_UNIX, SOCK_STREAM, 0, gate));
     action.sa_mask = set_of(SIGUSR1);
     must(sigaction(SIGUSR2, &action, NULL));
     signal(SIGUSR1, count_it);
     if (sending != BEFORE_THE_ADD)
         add(SIGUSR1, EVFILT_SIGNAL, flags);
     set_blocked(SIGUSR1, false);
-    cr_assert_eq(pthread_create(&thread, NULL, pass_through_another_handler, NULL), 0);
+    pthread_t thread = start_bystander(pass_through_another_handler);
     set_blocked(SIGUSR1, true);
-    must(read(gate[1], &byte, 1));
 
     int64_t sent = uptime();
     if (sending == FROM_A_THIRD_THREAD)
@@ -181,8 +199,7 @@ static void send_during_another_handler(int flags, enum sending sending)
         cr_assert_lt(uptime() - sent, patience.tv_sec * 1000 * MS, "the handler has not run");
         expect_quiet_for(1);
     }
-    put(gate[1], 1);
-    pthread_join(thread, NULL);
+    finish_bystander(thread);
     unblock_unseen(&at_once);
     cr_assert_eq(handled, 1);
     expect_quiet();
@@ -202,23 +219,11 @@ Test(signal_threads, it_is_delivered_to_a_thread_that_blocked_it_only_inside_ano
 static void *sleep_with_nothing_blocked(void *unused)
 {
     sigset_t none;
-    char byte;
 
     sigemptyset(&none);
     require(pselect(0, NULL, NULL, NULL, &at_once, &none) == 0);
-    require(write(gate[0], "", 1) == 1 && read(gate[0], &byte, 1) == 1);
+    wait_at_gate();
     return unused;
-}
-
-static pthread_t start_bystander(void *(*body)(void *))
-{
-    pthread_t thread;
-    char byte;
-
-    must(socketpair(AF_UNIX, SOCK_STREAM, 0, gate));
-    cr_assert_eq(pthread_create(&thread, NULL, body, NULL), 0);
-    must(read(gate[1], &byte, 1));
-    return thread;
 }
 
 static void expect_each_send(int number)
@@ -235,8 +240,7 @@ Test(signal_threads, each_send_of_an_ignored_one_is_reported_though_a_thread_onc
     watch(SIGWINCH);
     pthread_t thread = start_bystander(sleep_with_nothing_blocked);
     expect_each_send(SIGWINCH);
-    put(gate[1], 1);
-    pthread_join(thread, NULL);
+    finish_bystander(thread);
 }
 
 Test(signal_threads, each_send_is_reported_after_one_at_the_descriptor_limit)
@@ -250,18 +254,16 @@ Test(signal_threads, each_send_is_reported_after_one_at_the_descriptor_limit)
     await_event(SIGUSR1, EVFILT_SIGNAL, EV_CLEAR, 0, 1);
     limit_descriptors(256);
     expect_each_send(SIGUSR1);
-    put(gate[1], 1);
-    pthread_join(thread, NULL);
+    finish_bystander(thread);
 }
 
 static void *block_as_libc_does(void *unused)
 {
     const uint64_t all = UINT64_MAX;
     uint64_t old;
-    char byte;
 
     require(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &old, sizeof(all)) == 0);
-    require(write(gate[0], "", 1) == 1 && read(gate[0], &byte, 1) == 1);
+    wait_at_gate();
     require(syscall(SYS_rt_sigprocmask, SIG_SETMASK, &old, NULL, sizeof(old)) == 0);
     return unused;
 }
@@ -273,8 +275,7 @@ Test(signal_threads, each_send_is_reported_beside_a_thread_whose_mask_stays_hidd
     watch(SIGUSR1);
     pthread_t thread = start_bystander(block_as_libc_does);
     expect_each_send(SIGUSR1);
-    put(gate[1], 1);
-    pthread_join(thread, NULL);
+    finish_bystander(thread);
 }
 
 Test(signal_threads, a_sigpipe_that_is_sent_to_the_process_is_any_threads)
